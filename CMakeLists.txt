@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.20)
+project(seqtune VERSION 1.0.0 LANGUAGES C)
+
+option(SEQTUNE_BUILTIN_MODELS "Compile the bundled models into the library" ON)
+option(SEQTUNE_PYTHON "Build the Python extension modules" OFF)
+option(SEQTUNE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+add_subdirectory(native)

@@ -1,0 +1,3 @@
+from offline_trainer.cli import main
+
+main()

@@ -1,0 +1,94 @@
+"""Arguments, options and output that several commands share."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import click
+
+from runtime_plugin import SeqtuneError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_SIZE = re.compile(r"([+-]?\d+(?:\.\d+)?(?:e[+-]?\d{1,3})?)(?:([kmg])i?)?", re.IGNORECASE)
+
+
+def format_option(*choices: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--format", "style", type=click.Choice(choices), default=choices[0], show_default=True
+    )
+
+
+machine_option = click.option(
+    "--machine",
+    default="host",
+    show_default=True,
+    metavar="MACHINE",
+    help="host, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
+)
+machines_option = click.option(
+    "--machines", metavar="DIR", help="A folder that describes the machines that the data names."
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="The same seed gives the same result.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the work on this Dask scheduler."
+)
+
+
+def parse_size(name: str, text: str) -> int:
+    """4096, 4k or 1e6. The suffixes k, M and G are powers of 1024."""
+    match = _SIZE.fullmatch(text.strip().replace("_", ""))
+    if match:
+        power = "kmg".index(match[2].lower()) + 1 if match[2] else 0
+        value = Decimal(match[1]) * 1024**power
+        if value == value.to_integral_value():
+            return int(value)
+    raise SeqtuneError(
+        f"{name}={text}: a size is a whole number, such as 4096, 4k or 1e6", "bad_size"
+    )
+
+
+def parse_settings(
+    settings: Iterable[str], variants: Iterable[str]
+) -> tuple[dict[str, int], dict[str, str]]:
+    """Split NAME=VALUE arguments into sizes and variants."""
+    given: dict[str, str] = {}
+    for setting in settings:
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not (name and equals):
+            raise SeqtuneError(f'"{setting}": write a size as NAME=VALUE, such as n=4096')
+        if name in given:
+            raise SeqtuneError(f"{name} is given twice")
+        given[name] = value
+    variant = {name: given.pop(name) for name in variants if name in given}
+    return {name: parse_size(name, text) for name, text in given.items()}, variant
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    """The first column is set left and the others right. Cells are never cut or read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(Text(name), justify="right" if index else "left", no_wrap=True)
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    if title:
+        click.echo(title)
+    Console(width=10_000).print(table)

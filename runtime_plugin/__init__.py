@@ -1,0 +1,7 @@
+"""Tunables at run time: load a model, bind it to a machine, and decide."""
+
+from runtime_plugin.errors import SeqtuneError
+
+__all__ = [
+    "SeqtuneError",
+]
