@@ -1,0 +1,94 @@
+"""A user's file as bytes and as text: unpacked, decoded, and within the limits."""
+
+import codecs
+import gzip
+import io
+import os
+import zlib
+
+from offline_trainer.feedback import warn
+from runtime_plugin import SeqtuneError
+
+MAX_BYTES = 2**30  # of one file, unpacked
+MAX_EXPANSION = 200  # real timings pack to between a 4th and a 40th
+_ALWAYS_UNPACKED = 2**24  # below this many bytes, any expansion is harmless
+_BLOCK = 2**22
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def read_bytes(path: str) -> bytes:
+    """The content, unpacked if it is gzipped, whatever the file is called."""
+    try:
+        with open(path, "rb") as file:
+            check_size(path, os.fstat(file.fileno()).st_size)
+            content = _read_within_limits(path, file, MAX_BYTES)
+    except OSError as error:
+        raise SeqtuneError(f"{path}: {error.strerror}", "unreadable") from error
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    try:
+        return _read_within_limits(path, gzip.GzipFile(fileobj=io.BytesIO(content)), len(content))
+    except (OSError, EOFError, zlib.error) as error:
+        raise SeqtuneError(f"{path}: the gzip data is cut or damaged: {error}") from error
+
+
+def check_size(path: str, size: int, packed_size: int = MAX_BYTES) -> None:
+    if size > MAX_BYTES:
+        raise SeqtuneError(
+            f"{path}: holds more than the limit of {MAX_BYTES >> 20} MiB. Split it.", "past_limit"
+        )
+    if size > max(_ALWAYS_UNPACKED, packed_size * MAX_EXPANSION):
+        raise SeqtuneError(
+            f"{path}: unpacks to more than the limit of {MAX_EXPANSION} times its size.",
+            "past_limit",
+        )
+
+
+def _read_within_limits(path: str, stream: io.BufferedIOBase, packed_size: int) -> bytes:
+    content = io.BytesIO()
+    while block := stream.read(_BLOCK):
+        check_size(path, content.tell() + len(block), packed_size)
+        content.write(block)
+    return content.getvalue()
+
+
+def as_utf8(path: str, content: bytes) -> bytes:
+    """Text in any encoding that editors and spreadsheets write, as UTF-8 with no mark."""
+    encoding = _declared_encoding(content)
+    if encoding or not content.isascii():
+        content = _decode(path, content, encoding).lstrip("\ufeff").encode()
+    if b"\0" in content:
+        raise SeqtuneError(f"{path}: is not text, or is damaged: it holds a NUL byte")
+    return content.rstrip(b"\x1a")  # the end-of-file mark of DOS
+
+
+def _declared_encoding(content: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return encoding
+    even, odd = content[0:64:2], content[1:64:2]
+    if odd.count(0) > len(odd) / 2 and 0 not in even:
+        return "utf-16-le"
+    if even.count(0) > len(even) / 2 and 0 not in odd:
+        return "utf-16-be"
+    return None
+
+
+def _decode(path: str, content: bytes, encoding: str | None) -> str:
+    try:
+        return content.decode(encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        if encoding:
+            raise SeqtuneError(
+                f"{path}, byte {error.start}: is not {error.encoding}, as its start says"
+            ) from error
+    if b"\0" not in content:
+        warn(f"{path}: is not UTF-8, so it is read as Windows-1252")
+    return content.decode("cp1252", "replace")

@@ -1,0 +1,137 @@
+"""From rows of cells to a table: finds the header, and passes over titles and blank rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from offline_trainer.feedback import warn
+from offline_trainer.tables.table import Column, Table
+from offline_trainer.tables.writing import unescape
+from runtime_plugin import SeqtuneError
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 200_000
+MAX_CELLS = 500_000_000
+HEAD_ROWS = 100  # the header is among these
+_CHUNK_ROWS = 4096
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+def check_shape(source: str, rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise SeqtuneError(
+                f"{source}: has more than the limit of {limit:,} {what}", "past_limit"
+            )
+
+
+def table_from_rows(
+    source: str, rows: Iterator[list[str]], delimiter: str, is_header: IsHeader | None
+) -> Table:
+    head = list(islice(rows, HEAD_ROWS))
+    check_shape(source, len(head), max(map(len, head), default=0))
+    start = _header_position(source, [[_clean(cell) for cell in row] for row in head], is_header)
+    header = [_clean(cell) for cell in head[start]]
+    body = _Body(source, header, start + 2)
+    rows = chain(head[start + 1 :], rows)
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
+        body.add(chunk)
+    return body.table(delimiter)
+
+
+def _clean(cell: str) -> str:
+    cell = cell.strip()
+    return cell if cell.isascii() and cell[:1] != "'" else unescape(cell.strip("\ufeff\u200b"))
+
+
+def _extent(row: Sequence[str]) -> int:
+    return next((index + 1 for index in reversed(range(len(row))) if row[index].strip()), 0)
+
+
+def _header_position(source: str, head: list[list[str]], is_header: IsHeader | None) -> int:
+    """The first row that `is_header` knows, or else the first that is as wide as those below."""
+    filled = [position for position, row in enumerate(head) if any(row)]
+    if not filled:
+        raise SeqtuneError(f"{source}: is empty")
+    if is_header:
+        for position in filled:
+            if _extent(head[position]) > 1 and is_header(head[position]):
+                return position
+    extents = [_extent(head[position]) for position in filled]
+    for index, position in enumerate(filled):
+        below = sorted(extents[index + 1 :]) or [0]
+        named = sum(map(bool, head[position]))
+        if extents[index] >= max(2, below[len(below) * 3 // 4]) and named >= extents[index] / 2:
+            return position
+    return filled[0]
+
+
+class _Body:
+    """The rows under the header, gathered a chunk at a time so that memory stays small."""
+
+    def __init__(self, source: str, header: list[str], first_number: int) -> None:
+        self.source, self.header, self.next_number = source, header, first_number
+        self.named_width = _extent(header)
+        self.codes: list[list[NDArray[np.int32]]] = [[] for _ in header]
+        self.values: list[list[str]] = [[] for _ in header]
+        self.numbers: list[NDArray[np.int64]] = []
+        self.notes: list[int] = []
+
+    def add(self, chunk: list[list[str]]) -> None:
+        width = len(self.header)
+        numbers = np.arange(self.next_number, self.next_number + len(chunk))
+        self.next_number += len(chunk)
+        check_shape(self.source, self.next_number, width)
+        keep = np.ones(len(chunk), bool)
+        for index, row in enumerate(chunk):
+            if len(row) != width or not row[-1].strip() or row[0] == self.header[0]:
+                keep[index] = self._mend(row, int(numbers[index]))
+        if not keep.all():
+            chunk = [row for row, kept in zip(chunk, keep, strict=True) if kept]
+        cells = np.fromiter(chain.from_iterable(chunk), object, len(chunk) * width)
+        for index, values in enumerate(self.values):
+            codes, distinct = pd.factorize(cells[index::width])
+            self.codes[index].append((codes + len(values)).astype(np.int32))
+            values.extend(map(_clean, distinct))
+        self.numbers.append(numbers[keep])
+
+    def _mend(self, row: list[str], number: int) -> bool:
+        """Give an odd row the header's width, and say whether it holds data."""
+        width, extent = len(self.header), _extent(row)
+        if extent == 0 or (_clean(row[0]) == self.header[0] and self._is_header_again(row)):
+            return False
+        if len(row) < self.named_width and (extent == 1 or row[0].lstrip().startswith("#")):
+            self.notes.append(number)
+            return False
+        if extent > width or len(row) < self.named_width:
+            raise SeqtuneError(
+                f"{self.source}, row {number}: has {max(extent, min(len(row), width))} cells, "
+                f"but the header has {self.named_width}"
+            )
+        row[:] = row[:width] + [""] * (width - len(row))
+        return True
+
+    def _is_header_again(self, row: list[str]) -> bool:
+        """As in files that were joined end to end."""
+        return [_clean(cell) for cell in row[: _extent(row)]] == self.header[: self.named_width]
+
+    def table(self, delimiter: str) -> Table:
+        if not sum(map(len, self.numbers)):
+            raise SeqtuneError(f"{self.source}: has no rows under its header")
+        if self.notes:
+            more = f" and {len(self.notes) - 1} more" if len(self.notes) > 1 else ""
+            warn(f"{self.source}, row {self.notes[0]}{more}: passed over as a note")
+        columns = [
+            Column(name, np.concatenate(codes), values)
+            for name, codes, values in zip(self.header, self.codes, self.values, strict=True)
+            if name or any(values)
+        ]
+        return Table(self.source, columns, np.concatenate(self.numbers), delimiter)
