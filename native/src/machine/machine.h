@@ -6,8 +6,8 @@
 
 /* All that a tuner may know of a machine: it has no name. Plain data. */
 typedef struct sq_levels {
-    int count;      /* 2 to SEQTUNE_MAX_LEVELS */
-    int64_t leaves; /* the product of all `children` */
+    int count;                            /* 2 to SEQTUNE_MAX_LEVELS */
+    int64_t leaves;                       /* the product of all `children` */
     seqtune_level at[SEQTUNE_MAX_LEVELS]; /* root first */
 } sq_levels;
 

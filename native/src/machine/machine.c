@@ -1,0 +1,136 @@
+#include <float.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine/layout.h"
+
+#define MAX_CHILDREN (INT64_C(1) << 24)
+#define MAX_LEAVES (INT64_C(1) << 53)
+#define MAX_LANES (INT64_C(1) << 16)
+#define MAX_ALIGNMENT (INT64_C(1) << 30)
+
+const char *seqtune_kind_name(seqtune_kind kind) {
+    static const char names[][16] = {"cluster", "memory",         "cache", "core",
+                                     "device",  "multiprocessor", "thread"};
+    return (size_t)kind < sizeof names / sizeof *names ? names[kind] : NULL;
+}
+
+static seqtune_status check_count(const char *field, int64_t value, int64_t most,
+                                  seqtune_error *error) {
+    if (value <= 0 && value != SEQTUNE_UNKNOWN)
+        return sq_fail(error, SEQTUNE_BAD_MACHINE, "%s is %" PRId64 "; it must be positive", field,
+                       value);
+    if (value > most)
+        return sq_fail(error, SEQTUNE_PAST_LIMIT, "%s is %" PRId64 "; the limit is %" PRId64, field,
+                       value, most);
+    return SEQTUNE_OK;
+}
+
+static seqtune_status check_speed(const char *field, double value, seqtune_error *error) {
+    if (value == SEQTUNE_UNKNOWN || (value > 0 && value <= DBL_MAX)) return SEQTUNE_OK;
+    return sq_fail(error, SEQTUNE_BAD_MACHINE, "%s must be positive and finite", field);
+}
+
+static seqtune_status check_level(const seqtune_level *level, bool leaf, seqtune_error *error) {
+    if (leaf && level->children != SEQTUNE_UNKNOWN)
+        return sq_fail(error, SEQTUNE_BAD_MACHINE,
+                       "the last level is the leaf, and has no children; levels go root first");
+    if (!leaf && level->children == SEQTUNE_UNKNOWN)
+        return sq_fail(error, SEQTUNE_BAD_MACHINE,
+                       "children is missing; only the last level, the leaf, has none");
+    SQ_TRY(check_count("children", level->children, MAX_CHILDREN, error));
+    SQ_TRY(check_count("bytes", level->bytes, SQ_MAX_BYTES, error));
+    SQ_TRY(check_count("lanes", level->lanes, MAX_LANES, error));
+    SQ_TRY(check_count("cache_bytes", level->cache_bytes, SQ_MAX_BYTES, error));
+    SQ_TRY(check_count("alignment", level->alignment, MAX_ALIGNMENT, error));
+    SQ_TRY(check_speed("bandwidth", level->bandwidth, error));
+    SQ_TRY(check_speed("latency", level->latency, error));
+    return check_speed("flops", level->flops, error);
+}
+
+static seqtune_status check_levels(const sq_levels *levels, int64_t *leaves, seqtune_error *error) {
+    *leaves = 1;
+    for (int i = 0; i < levels->count; i++) {
+        const seqtune_level *level = &levels->at[i];
+        int number = levels->count - 1 - i;
+        if (level->kind < 0 || level->kind > SEQTUNE_THREAD)
+            return sq_fail(error, SEQTUNE_BAD_MACHINE, "level %d: %" PRId64 " is not a kind",
+                           number, level->kind);
+        seqtune_status status = check_level(level, number == 0, error);
+        if (status != SEQTUNE_OK) {
+            char place[40];
+            sq_write(&(sq_writer){place, sizeof place, 0}, "level %d (%s)", number,
+                     seqtune_kind_name((seqtune_kind)level->kind));
+            return sq_error_at(error, status, place);
+        }
+        if (number == 0) break;
+        if (__builtin_mul_overflow(*leaves, level->children, leaves) || *leaves > MAX_LEAVES)
+            return sq_fail(error, SEQTUNE_PAST_LIMIT, "the machine has more than 2^53 leaves");
+    }
+    return SEQTUNE_OK;
+}
+
+static seqtune_status check_depth(size_t count, seqtune_error *error) {
+    if (count >= 2 && count <= SEQTUNE_MAX_LEVELS) return SEQTUNE_OK;
+    return sq_fail(error, count < 2 ? SEQTUNE_BAD_MACHINE : SEQTUNE_PAST_LIMIT,
+                   "a machine has 2 to %d levels, not %zu", SEQTUNE_MAX_LEVELS, count);
+}
+
+seqtune_status sq_machine_create(sq_span name, const sq_levels *levels, seqtune_machine **out,
+                                 seqtune_error *error) {
+    int64_t leaves;
+    SQ_TRY(check_depth((size_t)levels->count, error));
+    SQ_TRY(check_levels(levels, &leaves, error));
+    if (name.length > SQ_MAX_NAME)
+        return sq_fail(error, SEQTUNE_PAST_LIMIT, "the name has %zu bytes; the limit is %d",
+                       name.length, SQ_MAX_NAME);
+    seqtune_machine *machine = malloc(sizeof *machine + name.length + 1);
+    if (!machine) return sq_no_memory(error);
+    machine->levels = *levels;
+    machine->levels.leaves = leaves;
+    machine->spelling = NULL;
+    memcpy(machine->name, name.data, name.length);
+    machine->name[name.length] = '\0';
+    *out = machine;
+    return SEQTUNE_OK;
+}
+
+seqtune_status seqtune_machine_create(const char *name, const seqtune_level *levels, size_t count,
+                                      size_t stride, seqtune_machine **out, seqtune_error *error) {
+    if (!levels || !out)
+        return sq_fail(error, SEQTUNE_BAD_ARGUMENT, "%s is NULL", out ? "levels" : "out");
+    if (stride < sizeof *levels)
+        return sq_fail(error, SEQTUNE_BAD_ARGUMENT, "stride is %zu; pass sizeof(seqtune_level)",
+                       stride);
+    SQ_TRY(check_depth(count, error));
+    sq_levels copy = {.count = (int)count};
+    for (size_t i = 0; i < count; i++)
+        memcpy(&copy.at[i], (const char *)levels + i * stride, sizeof *levels);
+    return sq_machine_create(sq_span_of(name ? name : "machine"), &copy, out, error);
+}
+
+void seqtune_machine_free(seqtune_machine *machine) {
+    if (machine) free(machine->spelling);
+    free(machine);
+}
+
+const sq_levels *sq_machine_levels(const seqtune_machine *machine) { return &machine->levels; }
+
+const char *seqtune_machine_name(const seqtune_machine *machine) {
+    return machine ? machine->name : NULL;
+}
+
+int64_t seqtune_machine_leaves(const seqtune_machine *machine) {
+    return machine ? machine->levels.leaves : 0;
+}
+
+size_t seqtune_machine_levels(const seqtune_machine *machine, seqtune_level *levels,
+                              size_t capacity, size_t stride) {
+    if (!machine) return 0;
+    size_t count = (size_t)machine->levels.count;
+    size_t known = stride < sizeof *levels ? stride : sizeof *levels;
+    for (size_t i = 0; levels && i < count && i < capacity; i++)
+        memcpy((char *)levels + i * stride, &machine->levels.at[i], known);
+    return count;
+}

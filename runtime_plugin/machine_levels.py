@@ -1,0 +1,113 @@
+"""Levels as dicts, to and from the library's structs."""
+
+from __future__ import annotations
+
+from runtime_plugin._native import ffi, lib
+from runtime_plugin.errors import SeqtuneError, did_you_mean, from_c
+from runtime_plugin.text_files import match_keys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
+KINDS = tuple(from_c(lib.seqtune_kind_name(kind)) for kind in range(lib.SEQTUNE_THREAD + 1))
+CAPACITIES = ("bytes", "cache_bytes", "alignment")
+SPEEDS = ("bandwidth", "latency", "flops")
+FIELDS = ("kind", "bytes", "children", *SPEEDS, "lanes", "cache_bytes", "alignment")
+STRIDE = ffi.sizeof("seqtune_level")
+
+_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+_POWERS = {"": 0, "b": 0, "byte": 0, "bytes": 0} | {
+    prefix + suffix: power
+    for power, prefix in enumerate("kmgtp", start=1)
+    for suffix in ("", "b", "i", "ib")
+}
+
+
+def bad_machine(message: str) -> SeqtuneError:
+    return SeqtuneError(message, "bad_machine")
+
+
+def to_structs(levels: Iterable[Mapping[str, Any]]) -> Any:
+    if isinstance(levels, str | bytes | dict) or not hasattr(levels, "__iter__"):
+        raise bad_machine("levels are a list of dicts, root first; Machine.load reads a file")
+    levels = list(levels)
+    structs = ffi.new("seqtune_level[]", len(levels))
+    for index, level in enumerate(levels):
+        _fill(structs[index], level, f"level {len(levels) - 1 - index}")
+    return structs
+
+
+def from_handle(handle: Any) -> list[dict[str, Any]]:
+    structs = ffi.new("seqtune_level[]", lib.SEQTUNE_MAX_LEVELS)
+    count = lib.seqtune_machine_levels(handle, structs, len(structs), STRIDE)
+    return [
+        {"kind": KINDS[struct.kind]}
+        | {field: value if (value := getattr(struct, field)) > 0 else None for field in FIELDS[1:]}
+        for struct in structs[0:count]
+    ]
+
+
+def format_bytes(count: int) -> str:
+    """Exact, in the largest unit that divides it: "48 KiB"."""
+    power = min(((count & -count).bit_length() - 1) // 10, len(_UNITS) - 1)
+    return f"{count >> 10 * power} {_UNITS[power]}"
+
+
+def _fill(struct: Any, level: Mapping[str, Any], place: str) -> None:
+    if not hasattr(level, "items"):
+        raise bad_machine(f"{place}: a level is a table of fields, not {level!r:.80}")
+    try:
+        fields = match_keys(level, FIELDS, place)
+    except SeqtuneError as error:
+        raise bad_machine(str(error)) from None
+    struct.kind = _kind(fields.get("kind"), place)
+    place = f"{place} ({KINDS[struct.kind]})"
+    for field in FIELDS[1:]:
+        value = fields.get(field)
+        number = lib.SEQTUNE_UNKNOWN if value is None else _number(field, value, place)
+        setattr(struct, field, number)
+
+
+def _kind(written: object, place: str) -> int:
+    kind = str(written).strip().lower()
+    if kind in KINDS:
+        return KINDS.index(kind)
+    kinds = f" The kinds are {', '.join(KINDS)}."
+    if written is None:
+        raise bad_machine(f"{place}: kind is missing.{kinds}")
+    hint = did_you_mean(kind[:80], KINDS) or kinds
+    raise bad_machine(f'{place}: unknown kind "{written!s:.80}".{hint}')
+
+
+def _number(field: str, written: Any, place: str) -> float:
+    problem = f"{place}: {field} is {written!r:.80};"
+    try:
+        value = _parse(written, with_unit=field in CAPACITIES)
+    except (KeyError, TypeError, ValueError):
+        forms = {"bandwidth": "of bytes/s", "latency": "of seconds", "flops": "such as 1.5e12"}
+        form = 'or a size such as "32 KiB"' if field in CAPACITIES else forms.get(field, "")
+        raise bad_machine(f"{problem} write a number {form}".strip()) from None
+    if not value > 0:
+        hint = "" if field == "children" else ", or left out if it is unknown"
+        raise bad_machine(f"{problem} it must be positive{hint}")
+    if value >= (1e300 if field in SPEEDS else 2**63):
+        raise SeqtuneError(f"{problem} that is too large", "past_limit")
+    if field in SPEEDS:
+        return float(value)
+    if value != int(value):
+        raise bad_machine(f"{problem} it must be a whole number")
+    return int(value)
+
+
+def _parse(written: Any, with_unit: bool) -> float:
+    if isinstance(written, bool | bytes):
+        raise TypeError
+    if not isinstance(written, str):
+        return written.__index__() if hasattr(written, "__index__") else float(written)
+    text = written.strip().lower()
+    digits = text.rstrip("abcdefghijklmnopqrstuvwxyz") if with_unit else text
+    power = _POWERS[text[len(digits) :]]
+    number = int(digits) if digits.strip().isdecimal() else float(digits)
+    return number * 1024**power

@@ -1,0 +1,100 @@
+"""Text and TOML files, as people save them."""
+
+from __future__ import annotations
+
+import codecs
+import os
+
+from runtime_plugin.errors import SeqtuneError, did_you_mean
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
+    from typing import Any
+
+MAX_TEXT_BYTES = 64 << 20
+MAX_TOML_CHARACTERS = 4 << 20
+
+_MARKS = (  # UTF-32's little-endian mark begins with UTF-16's, so it comes first
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
+    """A file of at most `limit` bytes, in any common encoding, with "\\n" ending its lines."""
+    place = os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SeqtuneError(f"{place}: cannot be read: {cause}", "unreadable") from error
+    if len(data) > limit:
+        raise SeqtuneError(f"{place}: is larger than the limit of {limit} bytes", "past_limit")
+    return decode_text(data, place)
+
+
+def decode_text(data: bytes, place: str) -> str:
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding != "utf-8":
+            raise SeqtuneError(f"{place}: byte {error.start} is not {encoding.upper()}") from error
+        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+    text = text.rstrip("\0\x1a")
+    if "\0" in text:
+        raise SeqtuneError(f"{place}: is not a text file")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 4 and len(data) % 2 == 0:  # UTF-16 with no mark, if it begins in ASCII
+        zeros = [byte == 0 for byte in data[:4]]
+        if zeros in ([False, True, False, True], [True, False, True, False]):
+            return "utf-16-be" if zeros[0] else "utf-16-le"
+    return "utf-8"
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    return parse_toml(read_text(path), os.fspath(path))
+
+
+def parse_toml(text: str, place: str) -> dict[str, Any]:
+    import tomllib
+
+    if len(text) > MAX_TOML_CHARACTERS:
+        message = f"{place}: is longer than the limit of {MAX_TOML_CHARACTERS} characters"
+        raise SeqtuneError(message, "past_limit")
+    try:
+        return tomllib.loads(text.replace("\xa0", " "))
+    except RecursionError:
+        raise SeqtuneError(f"{place}: is nested too deeply", "past_limit") from None
+    except ValueError as error:
+        raise SeqtuneError(f"{place}: is not TOML: {error}{_quote(text, error)}") from error
+
+
+def _quote(text: str, error: ValueError) -> str:
+    """The line that tomllib's message points at."""
+    number = str(error).rpartition("(at line ")[2].partition(",")[0]
+    return f": {text.split(chr(10))[int(number) - 1].strip()[:80]}" if number.isdigit() else ""
+
+
+def match_keys(table: Mapping[Any, Any], known: Collection[str], place: str) -> dict[str, Any]:
+    """`table` under the lower-case keys in `known`, whatever the case and spacing of its own."""
+    matched: dict[str, Any] = {}
+    for written, value in table.items():
+        key = "_".join(str(written).lower().replace("-", " ").split())
+        if key not in known:
+            hint = did_you_mean(key[:80], known) or f" The keys are {', '.join(known)}."
+            raise SeqtuneError(f'{place}: unknown key "{str(written)[:80]}".{hint}')
+        if key in matched:
+            raise SeqtuneError(f"{place}: {key} is given twice")
+        matched[key] = value
+    return matched
