@@ -14,7 +14,7 @@ typedef struct sq_scope {
 typedef struct sq_operation {
     int16_t code;
     int16_t bank;    /* of a name */
-    int64_t operand; /* a constant, a name's index in its bank, or the target of a jump */
+    int64_t operand; /* a constant, a name's index in its bank, or the length of a jump */
 } sq_operation;
 
 typedef struct sq_expression {

@@ -47,7 +47,6 @@ struct seqtune_model {
 struct seqtune_tuner {
     atomic_size_t users;
     seqtune_model *model;
-    bool reordered;
     uint8_t size_at[SEQTUNE_MAX_SIZES]; /* where the caller puts each of the kernel's sizes */
     int variant_choices[SQ_MAX_VARIANTS]; /* indices into each variant's values */
     int64_t variants[SQ_MAX_VARIANTS];    /* a scope's SQ_VARIANTS bank */

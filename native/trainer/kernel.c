@@ -1,0 +1,41 @@
+#include "kernel/kernel.h"
+
+#include <stdlib.h>
+
+#include "kernel_api.h"
+
+seqtune_status sq_kernel_create(const char *text, sq_kernel **out, seqtune_error *error) {
+    sq_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) return sq_no_memory(error);
+    seqtune_status status = sq_kernel_parse(sq_span_of(text), kernel, error);
+    if (status == SEQTUNE_OK)
+        *out = kernel;
+    else
+        free(kernel);
+    return status;
+}
+
+void sq_kernel_destroy(sq_kernel *kernel) {
+    sq_kernel_free(kernel);
+    free(kernel);
+}
+
+seqtune_status sq_constraints_hold(const sq_kernel *kernel, const seqtune_machine *machine,
+                                   const int64_t *variants, const int64_t *sizes,
+                                   const int64_t *tunables, size_t rows, uint8_t *holds,
+                                   seqtune_error *error) {
+    int64_t references[SQ_MAX_REFERENCES];
+    if (!machine && kernel->reference_count)
+        return sq_fail(error, SEQTUNE_BAD_MACHINE,
+                       "a constraint uses the machine, which has no description");
+    if (machine)
+        SQ_TRY(sq_references_resolve(kernel, sq_machine_levels(machine), references, error));
+    for (size_t row = 0; row < rows; row++) {
+        sq_scope scope = {{sizes + row * (size_t)kernel->size_count, variants,
+                           tunables + row * (size_t)kernel->tunable_count, references}};
+        holds[row] = 1;
+        for (int at = 0; holds[row] && at < kernel->constraint_count; at++)
+            holds[row] = sq_expression_holds(&kernel->constraints[at], &scope);
+    }
+    return SEQTUNE_OK;
+}

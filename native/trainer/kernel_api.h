@@ -1,0 +1,20 @@
+/* Kernels with no model yet, for the trainer. */
+#ifndef SQ_KERNEL_API_H
+#define SQ_KERNEL_API_H
+
+#include "seqtune.h"
+
+typedef struct sq_kernel sq_kernel;
+
+/* `text` is as in "seqtune.kernel". */
+seqtune_status sq_kernel_create(const char *text, sq_kernel **out, seqtune_error *error);
+void sq_kernel_destroy(sq_kernel *kernel);
+
+/* For each row of `sizes` and `tunables`, whether every constraint holds. `machine` may be NULL
+ * if no constraint uses one. */
+seqtune_status sq_constraints_hold(const sq_kernel *kernel, const seqtune_machine *machine,
+                                   const int64_t *variants, const int64_t *sizes,
+                                   const int64_t *tunables, size_t rows, uint8_t *holds,
+                                   seqtune_error *error);
+
+#endif
