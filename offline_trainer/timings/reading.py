@@ -1,0 +1,158 @@
+"""From any number of sources to one table with a row per timed configuration."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from offline_trainer.feedback import progress, warn
+from offline_trainer.kernels import Kernel
+from offline_trainer.timings.cells import read_cells
+from offline_trainer.timings.inference import infer_kernel
+from offline_trainer.timings.machines import UNNAMED, MachineFinder
+from offline_trainer.timings.sheet import Sheet
+from offline_trainer.timings.sources import (
+    Data,
+    Key,
+    Machines,
+    as_sources,
+    name_the_key,
+    read_sheets,
+)
+from offline_trainer.timings.times import OK, read_times
+from runtime_plugin import Machine, SeqtuneError
+
+
+@dataclass(frozen=True)
+class Timings:
+    """`table` has the columns machine, variants, sizes, tunables, seconds and status.
+
+    It is sorted by them, so the order of files and rows does not matter. A tunable with any label
+    is a column of text, and `kernel.values` lists all its values.
+    """
+
+    kernel: Kernel
+    table: pd.DataFrame
+    machines: dict[str, Machine | None]  # None: the only machine, and it has no description
+
+
+def read_timings(
+    kernel: Kernel | None, data: Data, machines: Machines = None, key: Key = None
+) -> Timings:
+    """With no kernel, a flat one is inferred. `key` names sizes that the files do not."""
+    finder = MachineFinder(machines)
+    sheets, names = [], []
+    for source in progress(as_sources(data), "Reading"):
+        found, machine = read_sheets(source)
+        sheets += [name_the_key(sheet, kernel, key) for sheet in found]
+        names += [_machine_names(sheet, machine, finder) for sheet in found]
+    if not sheets:
+        raise SeqtuneError("no timings were given")
+    kernel = kernel or infer_kernel(sheets)
+    described = finder.result("a tree kernel needs its levels" if kernel.is_tree else "")
+    frames = [
+        _frame(sheet, kernel, each, described) for sheet, each in zip(sheets, names, strict=True)
+    ]
+    table = pd.concat(frames, ignore_index=True)
+    depth = max(len(machine.levels) if machine else 0 for machine in described.values())
+    keys = ["machine", *kernel.variants, *kernel.sizes, *kernel.columns(depth)]
+    kernel = _settle_labels(kernel, table)
+    merged = _merge_repeats(table, keys)
+    if UNNAMED in described and len(frames) > 1:
+        _warn_of_overlap(frames, keys)
+    _check_some_succeeded(sheets, merged)
+    return Timings(kernel, merged, {name: described[name] for name in merged["machine"].unique()})
+
+
+def _machine_names(sheet: Sheet, given: str | None, finder: MachineFinder) -> pd.Categorical:
+    """Each row's machine. `given` is the MACHINE of MACHINE=FILE: a name or a machine file."""
+    table, column = sheet.table, sheet.table.find("machine")
+    if given and column and len(set(column.values)) > 1:
+        raise SeqtuneError(f'{table.source}: holds several machines, so "{given}=" cannot name it')
+    if given and "." in given and (os.path.isfile(given) or given.endswith((".toml", ".xml"))):
+        name = finder.add_file(given)
+    elif given or column is None:
+        name = finder.add(given or "", sheet.folder, table.source)
+    else:
+        codes, spellings = pd.factorize(np.array(column.values, object))
+        codes = codes[column.codes]
+        if len(spellings) > 1:
+            table.refuse(column.map(lambda cell: not cell, bool), column, "names no machine")
+        firsts = np.unique(codes, return_index=True)[1]
+        names = [finder.add(column.text(row), sheet.folder, table.place(row)) for row in firsts]
+        return pd.Categorical(names).take(codes)
+    return pd.Categorical([name]).take(np.zeros(len(table), int))
+
+
+def _frame(
+    sheet: Sheet, kernel: Kernel, names: pd.Categorical, machines: dict[str, Machine | None]
+) -> pd.DataFrame:
+    seconds, status = read_times(sheet.table)
+    depths = [len(each.levels) if (each := machines[name]) else 0 for name in names.categories]
+    cells = read_cells(sheet, kernel, np.array(depths)[names.codes])
+    columns = {"machine": names, **cells, "seconds": seconds, "status": status}
+    typed = {name: pd.Series(each, dtype=each.dtype) for name, each in columns.items()}
+    return pd.DataFrame(typed, copy=False)[status != ""]
+
+
+def _settle_labels(kernel: Kernel, table: pd.DataFrame) -> Kernel:
+    """Makes each labelled tunable's column text, and lists its values in the kernel."""
+    values = dict(kernel.values)
+    for name in () if kernel.is_tree else kernel.tunables:
+        if table[name].dtype == object:
+            declared = values.get(name, ())
+            known = {str(value) for value in declared}
+            spellings: dict[str, str] = {}
+            seen = {each: str(each) for each in table[name].unique()}
+            for each, text in seen.items():
+                seen[each] = text if text in known else spellings.setdefault(text.casefold(), text)
+            table[name] = table[name].map(seen).astype(object)
+            values[name] = (*declared, *sorted(spellings.values()))
+    return replace(kernel, values=values)
+
+
+def _merge_repeats(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The median. A configuration that failed once has failed, however its repeats went."""
+    groups = _group_numbers(table, keys)
+    seconds = table["seconds"].to_numpy()
+    order = np.lexsort((seconds, groups))  # NaN sorts last
+    ends = np.flatnonzero(np.diff(groups[order], append=-1))
+    starts = np.append(0, ends + 1)[:-1]
+    low, high = seconds[order[(starts + ends) // 2]], seconds[order[(starts + ends + 1) // 2]]
+    merged = table.iloc[order[ends]][[*keys, "seconds", "status"]].reset_index(drop=True)
+    merged["seconds"] = np.where(merged["seconds"].isna(), np.nan, (low + high) / 2)
+    merged["machine"] = merged["machine"].astype(object)
+    return merged
+
+
+def _group_numbers(table: pd.DataFrame, keys: list[str]) -> np.ndarray:
+    """Equal for rows with equal keys, and rising with the keys."""
+    groups, count = np.zeros(len(table), np.int64), 1
+    for name in keys:
+        codes, values = pd.factorize(table[name], sort=True)
+        if count * (len(values) + 1) >= 2**62:
+            groups, distinct = pd.factorize(groups, sort=True)
+            count = len(distinct)
+        groups = groups * (len(values) + 1) + codes + 1
+        count *= len(values) + 1
+    return groups
+
+
+def _warn_of_overlap(frames: Sequence[pd.DataFrame], keys: list[str]) -> None:
+    distinct = [frame.drop_duplicates([key for key in keys if key in frame]) for frame in frames]
+    if pd.concat(distinct).duplicated(keys).any():
+        warn(
+            "several files name no machine and time the same configurations, so they count as "
+            "repeats on one machine. If they are from several, give each as MACHINE=FILE."
+        )
+
+
+def _check_some_succeeded(sheets: Sequence[Sheet], table: pd.DataFrame) -> None:
+    if not (table["status"] == OK).any():
+        seen = ", ".join(f'"{status[:40]}"' for status in table["status"].unique()[:5])
+        raise SeqtuneError(
+            f"{sheets[0].table.source}: no timing succeeded."
+            + (f' A success has the status "ok", but here it is {seen}.' if seen else "")
+        )
