@@ -46,6 +46,10 @@ def _read(path: str, gpu: int | str | None) -> Machine:
     stem = "".join(filter(str.isprintable, os.path.splitext(os.path.basename(path))[0]))
     try:
         start = _first_statement(text)
+        if start.startswith("<"):
+            from runtime_plugin.machine_hwloc import read_hwloc
+
+            return read_hwloc(text, stem, gpu)
         _refuse_gpu(gpu, path)
         if start[0].isdigit() or start.startswith("/") or path.lower().endswith(".m"):
             return Machine._from_sequoia(text)

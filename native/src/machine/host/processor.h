@@ -1,0 +1,14 @@
+/* The processor's model and SIMD width. */
+#ifndef SQ_HOST_PROCESSOR_H
+#define SQ_HOST_PROCESSOR_H
+
+#include "machine/host/files.h"
+
+typedef struct sq_processor {
+    char name[64]; /* an identifier, such as "amd_epyc_7763"; "cpu" if the model is unknown */
+    int64_t lanes; /* float32 elements, or SEQTUNE_UNKNOWN */
+} sq_processor;
+
+sq_processor sq_processor_read(sq_files *files);
+
+#endif
