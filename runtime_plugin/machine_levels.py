@@ -17,7 +17,7 @@ SPEEDS = ("bandwidth", "latency", "flops")
 FIELDS = ("kind", "bytes", "children", *SPEEDS, "lanes", "cache_bytes", "alignment")
 STRIDE = ffi.sizeof("seqtune_level")
 
-_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 _POWERS = {"": 0, "b": 0, "byte": 0, "bytes": 0} | {
     prefix + suffix: power
     for power, prefix in enumerate("kmgtp", start=1)
@@ -51,8 +51,8 @@ def from_handle(handle: Any) -> list[dict[str, Any]]:
 
 def format_bytes(count: int) -> str:
     """Exact, in the largest unit that divides it: "48 KiB"."""
-    power = min(((count & -count).bit_length() - 1) // 10, len(_UNITS) - 1)
-    return f"{count >> 10 * power} {_UNITS[power]}"
+    power = min(((count & -count).bit_length() - 1) // 10, len(UNITS) - 1)
+    return f"{count >> 10 * power} {UNITS[power]}"
 
 
 def _fill(struct: Any, level: Mapping[str, Any], place: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from runtime_plugin import SeqtuneError
+from runtime_plugin import Machine, SeqtuneError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -26,7 +26,13 @@ machine_option = click.option(
     default="host",
     show_default=True,
     metavar="MACHINE",
-    help="host, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
+    help="host, opencl, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
+)
+gpu_option = click.option(
+    "--gpu", metavar="GPU", help="One GPU of an hwloc file, by number or by name, such as cuda0."
+)
+nodes_option = click.option(
+    "--nodes", type=click.IntRange(min=1), metavar="N", help="A cluster of N such machines."
 )
 machines_option = click.option(
     "--machines", metavar="DIR", help="A folder that describes the machines that the data names."
@@ -42,6 +48,15 @@ seed_option = click.option(
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the work on this Dask scheduler."
 )
+
+
+def load_machine(source: str, gpu: str | None = None, nodes: int | None = None) -> Machine:
+    """The machine that `machine_option`, `gpu_option` and `nodes_option` describe."""
+    if source.strip().lower() == "opencl":
+        from offline_trainer.backends.opencl import device_machine
+
+        return Machine.load(device_machine(), gpu=gpu, nodes=nodes)
+    return Machine.load(source, gpu=gpu, nodes=nodes)
 
 
 def parse_size(name: str, text: str) -> int:
