@@ -96,6 +96,14 @@ void sq_expression_explain(const sq_expression *expression, const sq_scope *scop
     }
 }
 
+double sq_expression_shortfall(const sq_expression *expression, const sq_scope *scope) {
+    comparison failed = {0};
+    int64_t value;
+    if (!run(expression, scope, &value, &failed)) return 0;
+    double gap = (double)failed.left - (double)failed.right;
+    return gap < 0 ? -gap : gap;
+}
+
 /* A linear form: a coefficient per size, and then the constant. */
 typedef struct linear {
     int64_t terms[SEQTUNE_MAX_SIZES + 1];

@@ -42,6 +42,8 @@ bool sq_expression_holds(const sq_expression *expression, const sq_scope *scope)
 /* Adds "needs 70000, and the limit is 49152" to the message, for a comparison that fails. */
 void sq_expression_explain(const sq_expression *expression, const sq_scope *scope,
                            seqtune_error *error);
+/* How far apart the two sides of a comparison that fails are; 0 for anything else. */
+double sq_expression_shortfall(const sq_expression *expression, const sq_scope *scope);
 /* True if it equals constant + the sum of coefficients[i] * size i, as "m + u - 1" does. */
 bool sq_expression_linear(const sq_expression *expression, int64_t *constant,
                           int64_t coefficients[SEQTUNE_MAX_SIZES]);

@@ -1,0 +1,41 @@
+/* A flat kernel's configurations, left packed in the file and decoded on access. */
+#ifndef SQ_FLAT_CANDIDATES_H
+#define SQ_FLAT_CANDIDATES_H
+
+#include "graph/container.h"
+
+#define SQ_NO_CANDIDATE UINT32_MAX
+
+/* One tunable's distinct values, ascending. */
+typedef struct sq_choices {
+    const int64_t *values;
+    uint32_t count;
+    int bits; /* that an index takes */
+} sq_choices;
+
+typedef struct sq_candidates {
+    uint32_t count;
+    int tunable_count;
+    size_t width; /* characters in one candidate's code */
+    const char *codes;
+    int64_t *storage;
+    sq_choices choices[SEQTUNE_MAX_TUNABLES];
+} sq_candidates;
+
+/* `out` starts zeroed, and is freed after a failure too. */
+seqtune_status sq_candidates_read(const sq_container *container, int tunable_count,
+                                  sq_candidates *out, seqtune_error *error);
+void sq_candidates_free(sq_candidates *candidates);
+
+/* The index of each tunable's value among its choices. */
+void sq_candidate_indices(const sq_candidates *candidates, uint32_t candidate, uint32_t *indices);
+void sq_candidate_tunables(const sq_candidates *candidates, uint32_t candidate, int64_t *tunables);
+/* Looks among the `count` candidates of `among`, or among the first `count` if that is NULL. */
+uint32_t sq_candidate_find(const sq_candidates *candidates, const int64_t *tunables,
+                           const uint32_t *among, uint32_t count);
+/* Writes, ascending, the candidates that are among `rows`: at most `row_count` of them. */
+seqtune_status sq_candidates_match(const sq_candidates *candidates, const int64_t *rows,
+                                   size_t row_count, uint32_t *found, uint32_t *found_count,
+                                   seqtune_error *error);
+
+#endif
