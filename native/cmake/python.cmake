@@ -15,4 +15,9 @@ target_include_directories(_native PRIVATE trainer)
 target_link_libraries(_native PRIVATE seqtune_objects)
 set_source_files_properties(_native.c PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(${trainer_sources} PROPERTIES COMPILE_OPTIONS "${warnings};-fno-math-errno")
-install(TARGETS _native DESTINATION runtime_plugin)
+
+Python_add_library(_fast MODULE WITH_SOABI python/fast.c)
+target_include_directories(_fast PRIVATE include)
+target_compile_options(_fast PRIVATE ${warnings})
+
+install(TARGETS _native _fast DESTINATION runtime_plugin)

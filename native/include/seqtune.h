@@ -182,6 +182,8 @@ SEQTUNE_API const char *seqtune_builtin_name(size_t index);
 /* The ONNX file of a model that is compiled in, for an evaluator; NULL for an unknown name. */
 SEQTUNE_API const void *seqtune_builtin_bytes(const char *name, size_t *length);
 
+/* The model's ONNX file. */
+SEQTUNE_API const void *seqtune_model_bytes(const seqtune_model *model, size_t *length);
 SEQTUNE_API const char *seqtune_model_kernel(const seqtune_model *model);
 SEQTUNE_API size_t seqtune_model_count(const seqtune_model *model, seqtune_role role);
 /* Names come in the kernel's order; NULL past the last. */
@@ -242,6 +244,8 @@ SEQTUNE_API seqtune_status seqtune_model_bind(const seqtune_model *model,
                                               const seqtune_bind_options *options,
                                               seqtune_tuner **out, seqtune_error *error);
 SEQTUNE_API void seqtune_tuner_free(seqtune_tuner *tuner);
+/* The value that a variant was bound to, as text; NULL past the last variant. */
+SEQTUNE_API const char *seqtune_tuner_variant(const seqtune_tuner *tuner, size_t index);
 
 /* Allocates nothing and takes no lock. */
 SEQTUNE_API seqtune_status seqtune_tuner_decide(const seqtune_tuner *tuner, const int64_t *sizes,

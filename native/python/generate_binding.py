@@ -19,10 +19,7 @@ def main(output: str, *paths: str) -> None:
     ffi = FFI()
     for header in headers:
         ffi.cdef(declarations(header))
-    ffi.cdef("""
-        extern "Python" int evaluate_in_python(void *, const float *, size_t, float *, size_t);
-        extern "Python" void release_in_python(void *);
-    """)
+    ffi.cdef('extern "Python" int run_in_python(void *, const float *, size_t, float *, size_t);')
     includes = "".join(f'#include "{header.name}"\n' for header in headers)
     ffi.set_source("runtime_plugin._native", includes)
     ffi.emit_c_code(output)

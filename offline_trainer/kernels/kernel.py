@@ -1,6 +1,11 @@
 """A kernel, and the text in which the C library reads it."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from runtime_plugin import SeqtuneError
+from runtime_plugin.model import as_value
 
 Value = int | str  # of a tunable or a variant: an integer, or a label
 
@@ -87,6 +92,60 @@ class Kernel:
             lines.append(("loop", loop.name, loop.size, role))
         lines += [("array", array.name, array.access, *array.shape) for array in self.arrays]
         return "".join("\t".join(map(str, line)) + "\n" for line in lines)
+
+    @staticmethod
+    def from_text(text: str) -> "Kernel":
+        """The inverse of `to_text`. The text has no `values`, so any that are labels get all."""
+        facts: defaultdict[str, list[list[str]]] = defaultdict(list)
+        for line in text.removesuffix("\n").split("\n"):
+            key, *fields = line.split("\t")
+            facts[key].append(fields)
+
+        def firsts(key: str) -> tuple[str, ...]:
+            return tuple(fields[0] for fields in facts[key])
+
+        labels = tuple(map(as_value, firsts("label")))
+        types = {fields[0]: fields[1] for fields in facts["tunable"] + facts["variant"]}
+
+        def value(name: str, number: str) -> Value:
+            return labels[int(number)] if types[name] == "labels" else int(number)
+
+        tunables = firsts("tunable")
+        default = zip(tunables, *facts["default"], strict=True) if facts["default"] else ()
+        loops = zip(facts["loop"], tunables, strict=False)
+        return Kernel(
+            name=firsts("name")[0],
+            sizes=firsts("size"),
+            tunables=tunables,
+            variants={f[0]: tuple(value(f[0], n) for n in f[2:]) for f in facts["variant"]},
+            constraints=firsts("constraint"),
+            values={name: labels for name in tunables if types[name] == "labels"},
+            default={name: value(name, number) for name, number in default},
+            task="".join(firsts("task")),
+            flops="".join(firsts("flops")),
+            element_bytes="".join(firsts("element_bytes")) or "4",
+            loops=tuple(Loop(f[0], f[1], tunable, f[2] == "reduction") for f, tunable in loops),
+            arrays=tuple(Array(f[0], tuple(f[2:]), f[1]) for f in facts["array"]),
+        )
+
+    def bound_variant(self, variant: Mapping[str, Value] | None = None) -> dict[str, Value]:
+        """A value for every variant: the given one, or else its first."""
+        chosen = {name: values[0] for name, values in self.variants.items()}
+        for name, given in (variant or {}).items():
+            if name not in chosen:
+                raise SeqtuneError(f'{self.name} has no variant "{name}"', "unknown_name")
+            chosen[name] = as_value(str(given))
+            if chosen[name] not in self.variants[name]:
+                known = ", ".join(map(str, self.variants[name]))
+                message = f'variant {name} has no value "{given}"; it has {known}'
+                raise SeqtuneError(message, "unknown_name")
+        return chosen
+
+    def variant_numbers(self, variant: Mapping[str, Value] | None = None) -> list[int]:
+        """`bound_variant`'s values as C holds them."""
+        labelled, labels = self.labelled, self.labels
+        chosen = self.bound_variant(variant).items()
+        return [labels[str(value)] if name in labelled else int(value) for name, value in chosen]
 
     def _choices(self) -> dict[str, tuple[Value, ...]]:
         choices = {**self.variants, **self.values}

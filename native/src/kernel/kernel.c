@@ -100,7 +100,13 @@ static seqtune_status read_variant(line *l) {
         int64_t *values = grown(variant->values, variant->count, sizeof *values);
         if (!values) return sq_no_memory(l->error);
         variant->values = values;
-        SQ_TRY(take_value(l, variant->labelled, &values[variant->count++]));
+        const char **texts = grown(variant->texts, variant->count, sizeof *texts);
+        if (!texts) return sq_no_memory(l->error);
+        variant->texts = texts;
+        const char *number = l->rest;
+        SQ_TRY(take_value(l, variant->labelled, &values[variant->count]));
+        texts[variant->count] = variant->labelled ? k->labels[values[variant->count]] : number;
+        variant->count++;
     } while (l->rest);
     return SEQTUNE_OK;
 }
@@ -225,7 +231,10 @@ seqtune_status sq_kernel_parse(sq_span text, sq_kernel *kernel, seqtune_error *e
 }
 
 void sq_kernel_free(sq_kernel *kernel) {
-    for (int at = 0; at < kernel->variant_count; at++) free(kernel->variants[at].values);
+    for (int at = 0; at < kernel->variant_count; at++) {
+        free(kernel->variants[at].values);
+        free(kernel->variants[at].texts);
+    }
     for (int at = 0; at < kernel->constraint_count; at++)
         sq_expression_free(&kernel->constraints[at]);
     for (int at = 0; at < kernel->array_count; at++)

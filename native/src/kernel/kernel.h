@@ -16,7 +16,8 @@ typedef struct sq_variant {
     const char *name;
     bool labelled;
     int count;
-    int64_t *values; /* integers, or indices of labels; the first is the default */
+    int64_t *values;    /* integers, or indices of labels; the first is the default */
+    const char **texts; /* each as a caller writes it */
 } sq_variant;
 
 /* "machine.leaves", or KIND.FIELD. */

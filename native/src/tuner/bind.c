@@ -1,5 +1,4 @@
 /* Binding a model to a machine: where names are resolved, so that decide sees none. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,23 +42,14 @@ static seqtune_status order_sizes(seqtune_tuner *tuner, const seqtune_bind_optio
     return SEQTUNE_OK;
 }
 
-static seqtune_status choose(const sq_kernel *kernel, const sq_variant *variant, const char *text,
-                             int *choice, seqtune_error *error) {
+static seqtune_status choose(const sq_variant *variant, const char *text, int *choice,
+                             seqtune_error *error) {
     if (!text) return sq_fail(error, SEQTUNE_BAD_ARGUMENT, "%s's value is NULL", variant->name);
-    int64_t number = 0;
-    bool is_number = sq_span_integer(sq_span_of(text), &number);
-    for (*choice = 0; *choice < variant->count; ++*choice) {
-        int64_t value = variant->values[*choice];
-        if (variant->labelled ? !strcmp(kernel->labels[value], text) : is_number && value == number)
-            return SEQTUNE_OK;
-    }
+    for (*choice = 0; *choice < variant->count; ++*choice)
+        if (!strcmp(variant->texts[*choice], text)) return SEQTUNE_OK;
     sq_error_write(error, "variant %s has no value \"%.80s\"; it has", variant->name, text);
-    for (int at = 0; at < variant->count; at++) {
-        if (variant->labelled)
-            sq_error_append(error, "%s %s", at ? "," : "", kernel->labels[variant->values[at]]);
-        else
-            sq_error_append(error, "%s %" PRId64, at ? "," : "", variant->values[at]);
-    }
+    for (int at = 0; at < variant->count; at++)
+        sq_error_append(error, "%s %s", at ? "," : "", variant->texts[at]);
     return SEQTUNE_UNKNOWN_NAME;
 }
 
@@ -71,7 +61,7 @@ static seqtune_status choose_variants(seqtune_tuner *tuner, const seqtune_bind_o
     for (size_t at = 0; at < options->variant_count; at++) {
         int index;
         SQ_TRY(find(tuner->model, SEQTUNE_VARIANTS, options->variant_names[at], &index, error));
-        SQ_TRY(choose(kernel, &kernel->variants[index], options->variant_values[at],
+        SQ_TRY(choose(&kernel->variants[index], options->variant_values[at],
                       &tuner->variant_choices[index], error));
     }
     for (int at = 0; at < kernel->variant_count; at++)
@@ -112,6 +102,11 @@ seqtune_status seqtune_model_bind(const seqtune_model *model, const seqtune_mach
     else
         seqtune_tuner_free(tuner);
     return status;
+}
+
+const char *seqtune_tuner_variant(const seqtune_tuner *tuner, size_t index) {
+    if (!tuner || index >= (size_t)tuner->model->kernel.variant_count) return NULL;
+    return tuner->model->kernel.variants[index].texts[tuner->variant_choices[index]];
 }
 
 seqtune_tuner *sq_tuner_retain(const seqtune_tuner *tuner) {

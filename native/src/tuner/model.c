@@ -99,6 +99,12 @@ void seqtune_model_free(seqtune_model *model) {
     free(model);
 }
 
+const void *seqtune_model_bytes(const seqtune_model *model, size_t *length) {
+    if (!model) return NULL;
+    if (length) *length = model->container.file.length;
+    return model->container.file.data;
+}
+
 const char *seqtune_model_kernel(const seqtune_model *model) {
     return model ? model->kernel.name : NULL;
 }

@@ -1,0 +1,344 @@
+/* runtime_plugin._fast: the base classes of Tuner, Decision and Level.
+ *
+ * An empty call through cffi costs more than a whole decision, so `decide` and the reading of its
+ * answer are CPython code. Whatever is rare, every error included, is left to the subclasses.
+ *
+ * A layout is the tuple (tunable names, loop names, labels), where labels holds, for each tunable,
+ * None or the values that its numbers stand for. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+
+#include "seqtune.h"
+
+enum { TUNABLE_NAMES, LOOP_NAMES, LABELS };
+enum { PIPELINE, FOOTPRINT, BLOCKS }; /* a step's values; its ways follow its blocks */
+
+/* Set once by `set_up`. */
+static __typeof__(seqtune_tuner_decide) *decide;
+static PyTypeObject *decision_type, *level_type;
+static PyObject *basis_names;
+
+typedef struct {
+    PyObject_HEAD
+    const seqtune_tuner *handle;
+    PyObject *layout, *size_names;
+} TunerBase;
+
+typedef struct {
+    PyObject_VAR_HEAD
+    PyObject *layout;
+    PyObject *tuner; /* that gave it, or None */
+    int basis, tunable_count, step_count, size_count;
+    int64_t values[]; /* the sizes, then a flat kernel's tunables or a tree kernel's steps */
+} DecisionBase;
+
+typedef struct {
+    PyObject_HEAD
+    DecisionBase *decision;
+    int index;
+} LevelBase;
+
+static PyTypeObject tuner_base, decision_base, level_base;
+
+static int64_t *step_of(DecisionBase *self, int index) {
+    return self->values + self->size_count + index * (BLOCKS + 2 * self->tunable_count);
+}
+
+static PyObject *value_of(DecisionBase *self, int tunable, int64_t number) {
+    PyObject *labels = PyTuple_GET_ITEM(PyTuple_GET_ITEM(self->layout, LABELS), tunable);
+    if (labels == Py_None) return PyLong_FromLongLong(number);
+    return Py_XNewRef(PyTuple_GetItem(labels, number));
+}
+
+static PyObject *named(DecisionBase *self, int which, const int64_t *numbers) {
+    PyObject *names = PyTuple_GET_ITEM(self->layout, which), *result = PyDict_New();
+    for (int at = 0; result && at < self->tunable_count; at++) {
+        PyObject *value = value_of(self, at, numbers[at]);
+        if (!value || PyDict_SetItem(result, PyTuple_GET_ITEM(names, at), value)) Py_CLEAR(result);
+        Py_XDECREF(value);
+    }
+    return result;
+}
+
+/* ---- Level ---- */
+
+static void level_dealloc(LevelBase *self) {
+    Py_DECREF(self->decision);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *level_number(LevelBase *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(self->decision->step_count - self->index);
+}
+
+static PyObject *level_value(LevelBase *self, void *at) {
+    return PyLong_FromLongLong(step_of(self->decision, self->index)[(intptr_t)at]);
+}
+
+static PyObject *level_named(LevelBase *self, void *which) {
+    int skipped = (intptr_t)which == LOOP_NAMES ? self->decision->tunable_count : 0;
+    return named(self->decision, (int)(intptr_t)which,
+                 step_of(self->decision, self->index) + BLOCKS + skipped);
+}
+
+static PyGetSetDef level_fields[] = {
+    {"level", (getter)level_number, NULL, "Sequoia's number: the leaf is 0.", NULL},
+    {"tunables", (getter)level_named, NULL, "Block sizes, by name.", (void *)TUNABLE_NAMES},
+    {"ways", (getter)level_named, NULL, "Children used, by loop.", (void *)LOOP_NAMES},
+    {"pipeline", (getter)level_value, NULL, "Buffers: 1 or 2.", (void *)PIPELINE},
+    {"footprint_bytes", (getter)level_value, NULL, "Held in a memory below.", (void *)FOOTPRINT},
+    {0},
+};
+
+/* ---- Decision ---- */
+
+static PyObject *decision_new(const seqtune_decision *from, PyObject *layout, PyObject *tuner,
+                              const int64_t *sizes, int size_count) {
+    int count = from->tunable_count;
+    int values = from->step_count ? from->step_count * (BLOCKS + 2 * count) : count;
+    DecisionBase *self = (DecisionBase *)decision_type->tp_alloc(decision_type, size_count + values);
+    if (!self) return NULL;
+    self->layout = Py_NewRef(layout), self->tuner = Py_NewRef(tuner);
+    self->basis = from->basis, self->size_count = size_count;
+    self->tunable_count = count, self->step_count = from->step_count;
+    for (int at = 0; at < size_count; at++) self->values[at] = sizes[at];
+    for (int at = 0; !from->step_count && at < count; at++)
+        self->values[size_count + at] = from->tunables[at];
+    for (int index = 0; index < from->step_count; index++) {
+        const seqtune_step *step = &from->steps[index];
+        int64_t *to = step_of(self, index);
+        to[PIPELINE] = step->pipeline, to[FOOTPRINT] = step->footprint_bytes;
+        for (int at = 0; at < count; at++)
+            to[BLOCKS + at] = step->tunables[at], to[BLOCKS + count + at] = step->ways[at];
+    }
+    return (PyObject *)self;
+}
+
+static PyObject *decision_store(DecisionBase *self, PyObject *address) {
+    seqtune_decision *to = PyLong_AsVoidPtr(address);
+    if (!to) return NULL;
+    size_t bytes = (size_t)self->tunable_count * sizeof(int64_t);
+    to->basis = self->basis;
+    to->tunable_count = self->tunable_count, to->step_count = self->step_count;
+    if (!self->step_count) memcpy(to->tunables, step_of(self, 0), bytes);
+    for (int index = 0; index < self->step_count; index++) {
+        const int64_t *from = step_of(self, index);
+        seqtune_step *step = &to->steps[index];
+        step->level = self->step_count - index;
+        step->pipeline = (int32_t)from[PIPELINE], step->footprint_bytes = from[FOOTPRINT];
+        memcpy(step->tunables, from + BLOCKS, bytes);
+        memcpy(step->ways, from + BLOCKS + self->tunable_count, bytes);
+    }
+    Py_RETURN_NONE;
+}
+
+static void decision_dealloc(DecisionBase *self) {
+    Py_DECREF(self->layout);
+    Py_DECREF(self->tuner);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *decision_basis(DecisionBase *self, void *Py_UNUSED(closure)) {
+    return Py_XNewRef(PyTuple_GetItem(basis_names, self->basis));
+}
+
+static PyObject *decision_tunables(DecisionBase *self, void *Py_UNUSED(closure)) {
+    if (!self->step_count) return named(self, TUNABLE_NAMES, step_of(self, 0));
+    return PyErr_Format(PyExc_AttributeError, "a tree kernel's tunables are in its `levels`");
+}
+
+static PyObject *decision_levels(DecisionBase *self, void *Py_UNUSED(closure)) {
+    PyObject *levels = PyTuple_New(self->step_count);
+    for (int index = 0; levels && index < self->step_count; index++) {
+        LevelBase *level = (LevelBase *)level_type->tp_alloc(level_type, 0);
+        if (level) {
+            level->decision = (DecisionBase *)Py_NewRef(self), level->index = index;
+            PyTuple_SET_ITEM(levels, index, level);
+        } else {
+            Py_CLEAR(levels);
+        }
+    }
+    return levels;
+}
+
+static PyObject *decision_origin(DecisionBase *self, void *Py_UNUSED(closure)) {
+    Py_ssize_t bytes = self->size_count * (Py_ssize_t)sizeof(int64_t);
+    return Py_BuildValue("OOy#", self->layout, self->tuner, self->values, bytes);
+}
+
+static uint64_t mixed(PyObject *name, uint64_t value) {
+    uint64_t bits = ((uint64_t)PyObject_Hash(name) + value) * UINT64_C(0x9E3779B97F4A7C15);
+    return (bits ^ bits >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
+}
+
+/* A sum over the names, so that their order in a JSON object does not matter. */
+static Py_hash_t decision_hash(DecisionBase *self) {
+    PyObject **tunables = PySequence_Fast_ITEMS(PyTuple_GET_ITEM(self->layout, TUNABLE_NAMES));
+    PyObject **loops = PySequence_Fast_ITEMS(PyTuple_GET_ITEM(self->layout, LOOP_NAMES));
+    int count = self->tunable_count;
+    uint64_t sum = 0;
+    for (int at = 0; !self->step_count && at < count; at++) {
+        PyObject *value = value_of(self, at, step_of(self, 0)[at]);
+        if (!value) return -1;
+        sum += mixed(tunables[at], (uint64_t)PyObject_Hash(value));
+        Py_DECREF(value);
+    }
+    for (int index = 0; index < self->step_count; index++) {
+        const uint64_t *step = (const uint64_t *)step_of(self, index);
+        sum = sum * 1000003 + step[PIPELINE];
+        for (int at = 0; at < count; at++)
+            sum += mixed(tunables[at], step[BLOCKS + at]) +
+                   mixed(loops[at], step[BLOCKS + count + at]);
+    }
+    return (Py_hash_t)((size_t)(sum ^ sum >> 32) >> 1);
+}
+
+static bool same_values(DecisionBase *a, DecisionBase *b) {
+    size_t bytes = (size_t)a->tunable_count * sizeof(int64_t);
+    if (a->step_count != b->step_count) return false;
+    for (int index = 0; index < a->step_count; index++) {
+        const int64_t *x = step_of(a, index), *y = step_of(b, index);
+        if (x[PIPELINE] != y[PIPELINE] || memcmp(x + BLOCKS, y + BLOCKS, 2 * bytes)) return false;
+    }
+    return a->step_count || !memcmp(step_of(a, 0), step_of(b, 0), bytes);
+}
+
+static PyObject *decision_compare(PyObject *a, PyObject *b, int operation) {
+    if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(b, &decision_base))
+        Py_RETURN_NOTIMPLEMENTED;
+    DecisionBase *x = (DecisionBase *)a, *y = (DecisionBase *)b;
+    if (x->layout == y->layout) return PyBool_FromLong(same_values(x, y) == (operation == Py_EQ));
+    PyObject *left = PyObject_CallMethod(a, "to_row", NULL);
+    PyObject *right = left ? PyObject_CallMethod(b, "to_row", NULL) : NULL;
+    PyObject *result = right ? PyObject_RichCompare(left, right, operation) : NULL;
+    Py_XDECREF(left);
+    Py_XDECREF(right);
+    return result;
+}
+
+static PyGetSetDef decision_fields[] = {
+    {"basis", (getter)decision_basis, NULL, "learned, extrapolated or fallback.", NULL},
+    {"tunables", (getter)decision_tunables, NULL, "A flat kernel's answer, by name.", NULL},
+    {"levels", (getter)decision_levels, NULL, "A tree kernel's inner levels, root first.", NULL},
+    {"_origin", (getter)decision_origin, NULL, NULL, NULL},
+    {0},
+};
+
+static PyMethodDef decision_methods[] = {
+    {"_store", (PyCFunction)decision_store, METH_O, NULL},
+    {0},
+};
+
+/* ---- Tuner ---- */
+
+static int tuner_init(TunerBase *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    unsigned long long address;
+    PyObject *layout, *names;
+    if (!PyArg_ParseTuple(arguments, "KO!O!", &address, &PyTuple_Type, &layout, &PyTuple_Type,
+                          &names))
+        return -1;
+    self->handle = (const seqtune_tuner *)(uintptr_t)address;
+    Py_XSETREF(self->layout, Py_NewRef(layout));
+    Py_XSETREF(self->size_names, Py_NewRef(names));
+    return 0;
+}
+
+static void tuner_dealloc(TunerBase *self) {
+    Py_XDECREF(self->layout);
+    Py_XDECREF(self->size_names);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static bool take_sizes(PyObject *names, PyObject *keywords, PyObject *const *values,
+                       int64_t *sizes) {
+    Py_ssize_t count = PyTuple_GET_SIZE(names);
+    if (count != (keywords ? PyTuple_GET_SIZE(keywords) : 0)) return false;
+    for (Py_ssize_t given = 0; given < count; given++) {
+        PyObject *keyword = PyTuple_GET_ITEM(keywords, given);
+        Py_ssize_t at = given;
+        if (keyword != PyTuple_GET_ITEM(names, at)) at = PySequence_Index(names, keyword);
+        if (at < 0 || PyBool_Check(values[given])) return false;
+        sizes[at] = PyLong_AsLongLong(values[given]);
+        if (sizes[at] < 1) return false;
+    }
+    return true;
+}
+
+static PyObject *tuner_decide(TunerBase *self, PyObject *const *values, Py_ssize_t positional,
+                              PyObject *keywords) {
+    if (positional || !self->handle)
+        return PyErr_Format(PyExc_TypeError, "decide takes sizes by name, such as decide(n=4096)");
+    int count = (int)PyTuple_GET_SIZE(self->size_names);
+    int64_t sizes[SEQTUNE_MAX_SIZES];
+    seqtune_decision decision;
+    decision.size = sizeof decision;
+    if (take_sizes(self->size_names, keywords, values, sizes) &&
+        decide(self->handle, sizes, (size_t)count, &decision, NULL) == SEQTUNE_OK)
+        return decision_new(&decision, self->layout, (PyObject *)self, sizes, count);
+    PyErr_Clear();
+    PyObject *slowly = PyObject_GetAttrString((PyObject *)self, "_decide_slowly");
+    PyObject *result = slowly ? PyObject_Vectorcall(slowly, values, 0, keywords) : NULL;
+    Py_XDECREF(slowly);
+    return result;
+}
+
+static PyMethodDef tuner_methods[] = {
+    {"decide", (PyCFunction)(void (*)(void))tuner_decide, METH_FASTCALL | METH_KEYWORDS,
+     "decide($self, /, **sizes)\n--\n\nThe legal decision that the model expects to be fastest."},
+    {0},
+};
+
+/* ---- The module ---- */
+
+static PyObject *set_up(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    unsigned long long address;
+    if (!PyArg_ParseTuple(arguments, "KO!O!O!", &address, &PyType_Type, &decision_type,
+                          &PyType_Type, &level_type, &PyTuple_Type, &basis_names))
+        return NULL;
+    decide = (__typeof__(decide))(uintptr_t)address;
+    Py_INCREF(arguments); /* keeps all three for good */
+    Py_RETURN_NONE;
+}
+
+static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    unsigned long long address;
+    PyObject *layout, *tuner;
+    const char *given;
+    Py_ssize_t bytes;
+    if (!PyArg_ParseTuple(arguments, "KO!Oy#", &address, &PyTuple_Type, &layout, &tuner, &given,
+                          &bytes))
+        return NULL;
+    int64_t sizes[SEQTUNE_MAX_SIZES];
+    bytes = Py_MIN(bytes, (Py_ssize_t)sizeof sizes);
+    memcpy(sizes, given, (size_t)bytes);
+    return decision_new((const seqtune_decision *)(uintptr_t)address, layout, tuner, sizes,
+                        (int)(bytes / (Py_ssize_t)sizeof *sizes));
+}
+
+#define BASE_CLASS(type, dealloc)                                                                  \
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "runtime_plugin._fast." #type,                        \
+                               .tp_basicsize = sizeof(type), .tp_dealloc = (destructor)dealloc,    \
+                               .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE
+
+static PyTypeObject tuner_base = {BASE_CLASS(TunerBase, tuner_dealloc), .tp_new = PyType_GenericNew,
+                                  .tp_init = (initproc)tuner_init, .tp_methods = tuner_methods};
+static PyTypeObject level_base = {BASE_CLASS(LevelBase, level_dealloc), .tp_getset = level_fields};
+static PyTypeObject decision_base = {BASE_CLASS(DecisionBase, decision_dealloc),
+                                     .tp_itemsize = sizeof(int64_t),
+                                     .tp_hash = (hashfunc)decision_hash,
+                                     .tp_richcompare = decision_compare,
+                                     .tp_getset = decision_fields,
+                                     .tp_methods = decision_methods};
+
+PyMODINIT_FUNC PyInit__fast(void) {
+    static PyMethodDef functions[] = {
+        {"set_up", set_up, METH_VARARGS, NULL}, {"wrap", wrap, METH_VARARGS, NULL}, {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_fast", .m_size = -1,
+                                     .m_methods = functions};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && (PyModule_AddType(module, &tuner_base) || PyModule_AddType(module, &level_base) ||
+                   PyModule_AddType(module, &decision_base)))
+        Py_CLEAR(module);
+    return module;
+}

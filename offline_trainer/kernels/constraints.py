@@ -1,0 +1,49 @@
+"""A kernel in the C library, before it has a model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from offline_trainer.kernels.kernel import Kernel, Value
+from runtime_plugin import Machine
+from runtime_plugin._native import ffi, lib
+from runtime_plugin.errors import call
+
+
+def native_kernel(kernel: Kernel) -> Any:
+    """Raises if the library cannot use a name or an expression."""
+    out = ffi.new("sq_kernel **")
+    call(lib.sq_kernel_create, kernel.to_text().encode(), out)
+    return ffi.gc(out[0], lib.sq_kernel_destroy)
+
+
+class ConstraintChecker:
+    """A flat kernel's constraints on one machine, which may be None if none of them uses it."""
+
+    def __init__(
+        self, kernel: Kernel, machine: Machine | None, variant: Mapping[str, Value] | None = None
+    ) -> None:
+        self._kernel = kernel
+        self._native = native_kernel(kernel)
+        self._machine = machine
+        self._variants = kernel.variant_numbers(variant)
+
+    def holds(self, sizes: ArrayLike, tunables: ArrayLike) -> NDArray[np.bool_]:
+        """For each row of tunables. `sizes` has as many rows, or one. Labels are numbers."""
+        values = np.ascontiguousarray(tunables, np.int64).reshape(-1, len(self._kernel.tunables))
+        shape = (len(values), len(self._kernel.sizes))
+        cases = np.ascontiguousarray(np.broadcast_to(np.asarray(sizes, np.int64), shape))
+        holds = np.zeros(len(values), np.bool_)
+        call(
+            lib.sq_constraints_hold,
+            self._native,
+            self._machine._handle if self._machine else ffi.NULL,
+            ffi.new("int64_t[]", self._variants),
+            ffi.from_buffer("int64_t[]", cases),
+            ffi.from_buffer("int64_t[]", values),
+            len(values),
+            ffi.from_buffer("uint8_t[]", holds),
+        )
+        return holds

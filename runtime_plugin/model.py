@@ -1,0 +1,179 @@
+"""A kernel's model: one ONNX file, loaded by the C library."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from runtime_plugin._native import ffi, lib
+from runtime_plugin.decision import Decision, numbers_of
+from runtime_plugin.errors import SeqtuneError, call, did_you_mean, from_c
+from runtime_plugin.files import write_atomically
+from runtime_plugin.machine import Machine
+from runtime_plugin.tuner import Tuner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from typing import Any
+
+
+class Model:
+    """Made by `Model.load`, or by training. `sizes`, `tunables`, `loops` and `variants` hold the
+    kernel's names; a flat kernel has no loops."""
+
+    def __init__(self, load: Callable[..., int], source: tuple[object, ...], engine: str) -> None:
+        if engine not in ("native", "onnxruntime"):
+            raise SeqtuneError(f'there is no engine "{engine}"; there are native and onnxruntime')
+        self.engine = engine
+        self._session = None
+        if engine == "onnxruntime":
+            from runtime_plugin.onnxruntime_engine import Session
+
+            self._session = Session()
+        out = ffi.new("seqtune_model **")
+        call(load, *source, self._session.evaluator if self._session else ffi.NULL, out)
+        self._handle = ffi.gc(out[0], lib.seqtune_model_free)
+        if self._session:
+            self._session.open(self.to_bytes())
+        self.name = from_c(lib.seqtune_model_kernel(self._handle))
+        self.sizes = self._names(lib.SEQTUNE_SIZES)
+        self.tunables = self._names(lib.SEQTUNE_TUNABLES)
+        self.loops = self._names(lib.SEQTUNE_LOOPS)
+        self.variants = self._names(lib.SEQTUNE_VARIANTS)
+        labels = tuple(self._labels(at) or None for at in range(len(self.tunables)))
+        self._layout = (self.tunables, self.loops, labels)
+
+    @staticmethod
+    def load(source: str | os.PathLike[str], engine: str = "native") -> Model:
+        """A built-in kernel's name or a file. `engine="onnxruntime"` runs any graph."""
+        builtins = _listed(lib.seqtune_builtin_name)
+        path = os.fsencode(source)
+        if source in builtins:
+            return Model(lib.seqtune_model_load_builtin, (path,), engine)
+        if os.fspath(source).isidentifier() and not os.path.exists(path):
+            raise SeqtuneError(
+                f'"{source}" is neither a file nor a built-in model ({", ".join(builtins)}).'
+                + did_you_mean(source, builtins),
+                "unreadable",
+            )
+        return Model(lib.seqtune_model_load, (path,), engine)
+
+    @staticmethod
+    def from_bytes(data: bytes, engine: str = "native") -> Model:
+        return Model(lib.seqtune_model_load_memory, (ffi.from_buffer(data), len(data)), engine)
+
+    def to_bytes(self) -> bytes:
+        length = ffi.new("size_t *")
+        data = lib.seqtune_model_bytes(self._handle, length)
+        return bytes(ffi.buffer(data, length[0]))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, self.to_bytes())
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The file's ONNX metadata."""
+        entries = (dict(_fields(body)) for number, body in _fields(self.to_bytes()) if number == 14)
+        return {
+            entry.get(1, b"").decode(errors="replace"): entry.get(2, b"").decode(errors="replace")
+            for entry in entries
+        }
+
+    def bind(
+        self,
+        machine: Machine | str | os.PathLike[str],
+        variant: Mapping[str, int | str] | None = None,
+        allow: Iterable[Mapping[str, int | str] | Decision] | None = None,
+    ) -> Tuner:
+        """A tuner for a machine. `allow` lists a flat kernel's permitted configurations."""
+        machine = Machine.load(machine)
+        given = {name: _as_text(value) for name, value in (variant or {}).items()}
+        # These locals keep the C arrays alive until the call returns.
+        texts = [ffi.new("char[]", str(text).encode()) for text in (*given, *given.values())]
+        pointers = ffi.new("char *[]", texts)
+        rows = None if allow is None else self._rows(allow)
+        options = ffi.new("seqtune_bind_options *")
+        options.size = ffi.sizeof(options[0])
+        options.variant_names, options.variant_values = pointers, pointers + len(given)
+        options.variant_count = len(given)
+        if rows is not None:
+            options.allow, options.allow_count = rows, len(rows) // len(self.tunables)
+        out = ffi.new("seqtune_tuner **")
+        call(lib.seqtune_model_bind, self._handle, machine._handle, options, out)
+        handle = ffi.gc(out[0], lib.seqtune_tuner_free)
+        chosen = _listed(lambda at: lib.seqtune_tuner_variant(handle, at))
+        return Tuner(
+            handle, self, machine, dict(zip(self.variants, map(as_value, chosen), strict=True))
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (self.to_bytes(), self.engine)
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.name}({', '.join(self.sizes)})>"
+
+    def _names(self, role: int) -> tuple[str, ...]:
+        names = _listed(lambda at: lib.seqtune_model_name(self._handle, role, at))
+        return tuple(map(sys.intern, names))  # decide finds its keywords by identity
+
+    def _labels(self, tunable: int) -> tuple[int | str, ...]:
+        labels = _listed(lambda at: lib.seqtune_model_label(self._handle, tunable, at))
+        return tuple(map(as_value, labels))
+
+    def _rows(self, allow: Iterable[Mapping[str, int | str] | Decision]) -> Any:
+        if self.loops:
+            raise SeqtuneError(f"allow is for flat kernels, and {self.name} is a tree kernel")
+        numbers = []
+        for index, entry in enumerate(allow):
+            tunables = entry.to_row() if isinstance(entry, Decision) else entry
+            if not hasattr(tunables, "keys") or set(tunables) != set(self.tunables):
+                raise SeqtuneError(
+                    f"allow[{index}] is {tunables!r}; it must set exactly {', '.join(self.tunables)}"
+                )
+            try:
+                numbers += numbers_of(tunables, self._layout)
+            except SeqtuneError:
+                continue  # a label that the model does not know
+        return ffi.new("int64_t[]", numbers)
+
+
+def _listed(text_at: Callable[[int], Any]) -> list[str]:
+    """What a C function gives for 0, 1, 2 and so on, until it gives NULL."""
+    texts: list[str] = []
+    while text := text_at(len(texts)):
+        texts.append(from_c(text))
+    return texts
+
+
+def _as_text(value: object) -> str:
+    return str(value.__index__() if hasattr(value, "__index__") else value)
+
+
+def as_value(text: str) -> int | str:
+    """Where labels and integers mix, C holds the integers as labels too."""
+    is_integer = len(text) <= 20 and text.removeprefix("-").isdecimal() and str(int(text)) == text
+    return int(text) if is_integer else text
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """The length-delimited fields of a protobuf message that the library has already checked.
+
+    The `onnx` package would take a hundred times longer to import than this one.
+    """
+    at = 0
+
+    def varint() -> int:
+        nonlocal at
+        start = at
+        while message[at] >= 128:
+            at += 1
+        at += 1
+        return sum((byte & 127) << 7 * index for index, byte in enumerate(message[start:at]))
+
+    while at < len(message):
+        number, wire_type = divmod(varint(), 8)
+        length = {1: 8, 5: 4}.get(wire_type) or varint()
+        if wire_type == 2:
+            yield number, message[at : at + length]
+        at += length if wire_type else 0
