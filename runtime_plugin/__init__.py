@@ -1,9 +1,16 @@
 """Tunables at run time: load a model, bind it to a machine, and decide."""
 
+from runtime_plugin.decision import Decision, Level
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.machine import Machine
+from runtime_plugin.model import Model
+from runtime_plugin.tuner import Tuner
 
 __all__ = [
+    "Decision",
+    "Level",
     "Machine",
+    "Model",
     "SeqtuneError",
+    "Tuner",
 ]

@@ -20,22 +20,19 @@ static PyTypeObject *decision_type, *level_type;
 static PyObject *basis_names;
 
 typedef struct {
-    PyObject_HEAD
-    const seqtune_tuner *handle;
+    PyObject_HEAD const seqtune_tuner *handle;
     PyObject *layout, *size_names;
 } TunerBase;
 
 typedef struct {
-    PyObject_VAR_HEAD
-    PyObject *layout;
+    PyObject_VAR_HEAD PyObject *layout;
     PyObject *tuner; /* that gave it, or None */
     int basis, tunable_count, step_count, size_count;
     int64_t values[]; /* the sizes, then a flat kernel's tunables or a tree kernel's steps */
 } DecisionBase;
 
 typedef struct {
-    PyObject_HEAD
-    DecisionBase *decision;
+    PyObject_HEAD DecisionBase *decision;
     int index;
 } LevelBase;
 
@@ -97,7 +94,8 @@ static PyObject *decision_new(const seqtune_decision *from, PyObject *layout, Py
                               const int64_t *sizes, int size_count) {
     int count = from->tunable_count;
     int values = from->step_count ? from->step_count * (BLOCKS + 2 * count) : count;
-    DecisionBase *self = (DecisionBase *)decision_type->tp_alloc(decision_type, size_count + values);
+    DecisionBase *self =
+        (DecisionBase *)decision_type->tp_alloc(decision_type, size_count + values);
     if (!self) return NULL;
     self->layout = Py_NewRef(layout), self->tuner = Py_NewRef(tuner);
     self->basis = from->basis, self->size_count = size_count;
@@ -318,8 +316,8 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 #define BASE_CLASS(type, dealloc)                                                                  \
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "runtime_plugin._fast." #type,                        \
-                               .tp_basicsize = sizeof(type), .tp_dealloc = (destructor)dealloc,    \
-                               .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE
+                                .tp_basicsize = sizeof(type), .tp_dealloc = (destructor)dealloc,   \
+                                .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE
 
 static PyTypeObject tuner_base = {BASE_CLASS(TunerBase, tuner_dealloc), .tp_new = PyType_GenericNew,
                                   .tp_init = (initproc)tuner_init, .tp_methods = tuner_methods};

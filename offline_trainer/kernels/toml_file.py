@@ -108,7 +108,6 @@ class _Table:
         return tuple(_text(_typed(entry, str | int, f'each of "{key}"')) for entry in entries)
 
 
-
 def _typed(value: Any, kind: Any, what: str) -> Any:
     if isinstance(value, kind):
         return value
@@ -198,7 +197,9 @@ def _element_bytes(given: object, variants: dict[str, tuple[Value, ...]]) -> str
             given = {text: _DTYPE_BYTES[text] for text in texts}
         if isinstance(given, dict) and set(given) == set(texts):
             labelled = any(isinstance(value, str) for value in values)
-            keys = {text: json.dumps(text, ensure_ascii=False) if labelled else text for text in texts}
+            keys = {
+                text: json.dumps(text, ensure_ascii=False) if labelled else text for text in texts
+            }
             return " + ".join(f"{_positive(given[t])} * ({name} == {keys[t]})" for t in texts)
     if isinstance(given, dict):
         raise SeqtuneError("a table of element_bytes needs an entry for each value of one variant")

@@ -12,7 +12,8 @@ enum {
     SQ_NEGATE,
     SQ_NOT,
     SQ_TRUTH,
-    /* If the top value settles the result, keep it and skip `operand` operations; or else pop it. */
+    /* If the top value settles the result, keep it and skip `operand` operations; or else pop it.
+     */
     SQ_AND,
     SQ_OR,
     /* Pop two values, push one. */

@@ -61,10 +61,11 @@ seqtune_status sq_tuner_check(const seqtune_tuner *tuner, const int64_t *sizes,
     const sq_kernel *kernel = &tuner->model->kernel;
     int steps = kernel->loop_count ? tuner->machine.count - 1 : 0;
     if (decision->tunable_count != kernel->tunable_count || decision->step_count != steps)
-        return sq_fail(error, SEQTUNE_ILLEGAL,
-                       "the decision has %d tunables and %d steps; %s on this machine has %d and %d",
-                       decision->tunable_count, decision->step_count, kernel->name,
-                       kernel->tunable_count, steps);
+        return sq_fail(
+            error, SEQTUNE_ILLEGAL,
+            "the decision has %d tunables and %d steps; %s on this machine has %d and %d",
+            decision->tunable_count, decision->step_count, kernel->name, kernel->tunable_count,
+            steps);
     return tuner->model->form->check(tuner, sizes, decision, error);
 }
 

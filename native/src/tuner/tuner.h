@@ -47,9 +47,9 @@ struct seqtune_model {
 struct seqtune_tuner {
     atomic_size_t users;
     seqtune_model *model;
-    uint8_t size_at[SEQTUNE_MAX_SIZES]; /* where the caller puts each of the kernel's sizes */
-    int variant_choices[SQ_MAX_VARIANTS]; /* indices into each variant's values */
-    int64_t variants[SQ_MAX_VARIANTS];    /* a scope's SQ_VARIANTS bank */
+    uint8_t size_at[SEQTUNE_MAX_SIZES];    /* where the caller puts each of the kernel's sizes */
+    int variant_choices[SQ_MAX_VARIANTS];  /* indices into each variant's values */
+    int64_t variants[SQ_MAX_VARIANTS];     /* a scope's SQ_VARIANTS bank */
     int64_t references[SQ_MAX_REFERENCES]; /* its SQ_REFERENCES bank */
     sq_levels machine;
     void *part; /* the form's, inside the tuner's own allocation */
