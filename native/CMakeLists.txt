@@ -15,11 +15,8 @@ target_link_libraries(seqtune_objects PUBLIC m)
 set_source_files_properties(src/base/version.c
   PROPERTIES COMPILE_DEFINITIONS SQ_VERSION="${PROJECT_VERSION}")
 
-add_library(seqtune SHARED $<TARGET_OBJECTS:seqtune_objects>)
-add_library(seqtune_static STATIC $<TARGET_OBJECTS:seqtune_objects>)
-set_target_properties(seqtune PROPERTIES SOVERSION 1)
-set_target_properties(seqtune_static PROPERTIES OUTPUT_NAME seqtune)
-target_link_libraries(seqtune PRIVATE m)
+include(cmake/libraries.cmake)
+include(cmake/install.cmake)
 
 if(SEQTUNE_PYTHON)
   include(cmake/python.cmake)
