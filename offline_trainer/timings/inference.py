@@ -26,6 +26,8 @@ def infer_kernel(sheets: Sequence[Sheet]) -> Kernel:
     key = _union(sheet.key for sheet in sheets)
     keyed = {fold(name) for name in key}
     tunables = [name for name in _union(map(_tunables, sheets)) if fold(name) not in keyed]
+    unset = {name: [(cell, ".")] for name, cell in first.unset.items()}
+    tunables = [n for n in tunables if n not in unset or _cells(sheets, n) != unset[n]]
     if not tunables:
         raise SeqtuneError(
             f"{first.table.source}: has no tunables. {list_columns(first.table.header)}"
@@ -36,7 +38,7 @@ def infer_kernel(sheets: Sequence[Sheet]) -> Kernel:
         name=identifier(first.kernel or os.path.basename(first.table.source).partition(".")[0]),
         sizes=tuple(identifier(name) for name in key if name not in variants),
         tunables=tuple(map(identifier, tunables)),
-        variants={identifier(name): _values(sheets, name) for name in variants},
+        variants={identifier(name): distinct_values(sheets, name) for name in variants},
     )
 
 
@@ -107,6 +109,6 @@ def _is_size(sheets: Sequence[Sheet], name: str) -> bool:
     return 0 not in numbers and any(number is not None for number in numbers)
 
 
-def _values(sheets: Sequence[Sheet], name: str) -> tuple[Value, ...]:
+def distinct_values(sheets: Sequence[Sheet], name: str) -> tuple[Value, ...]:
     values = dict.fromkeys(to_value(cell, mark) for cell, mark in _cells(sheets, name) if cell)
     return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))

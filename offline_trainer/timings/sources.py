@@ -14,7 +14,7 @@ from offline_trainer.tables.files import read_bytes
 from offline_trainer.tables.frames import table_from_frame, table_from_records
 from offline_trainer.tables.reading import parse_table
 from offline_trainer.timings.formats import parse_json
-from offline_trainer.timings.sheet import Sheet
+from offline_trainer.timings.sheet import Sheet, with_constants
 from offline_trainer.timings.times import has_time_column
 from runtime_plugin import Machine, SeqtuneError
 from runtime_plugin.errors import did_you_mean
@@ -95,15 +95,6 @@ def _read_file(path: str) -> Sheet:
     content = read_bytes(path)
     sheet = parse_json(path, content) or Sheet(parse_table(path, content, has_time_column))
     return replace(sheet, folder=os.path.dirname(path) or os.curdir)
-
-
-def with_constants(table: Table, constants: Mapping[str, object]) -> Table:
-    """`table` with more columns, each of one value, in place of any that have their names."""
-    codes = np.zeros(len(table), np.int8)
-    replaced = [table.find(name) for name in constants]
-    kept = [column for column in table.columns if all(column is not each for each in replaced)]
-    added = [Column(name, codes, [str(value)]) for name, value in constants.items()]
-    return replace(table, columns=[*kept, *added])
 
 
 def parse_key(key: Key) -> tuple[list[str], dict[str, str]]:

@@ -1,7 +1,45 @@
-"""Other tuners' JSON files."""
+"""Other tuners' JSON files. A format is a module with `recognises` and `read`."""
 
+import json
+import re
+from typing import Any
+
+from offline_trainer.tables.files import as_utf8
+from offline_trainer.timings.formats import clblast, kernel_tuner, rows, t4, triton
 from offline_trainer.timings.sheet import Sheet
+from runtime_plugin import SeqtuneError
+
+FORMATS = (kernel_tuner, clblast, t4, triton, rows)
+
+_MARKS_AND_PADDING = b"\x00\xbb\xbf\xef\xfe\xff \t\r\n"
 
 
 def parse_json(path: str, content: bytes) -> Sheet | None:
-    return None
+    """None if the content is not JSON."""
+    if not re.match(rb"\{|\[[\[{\]]", content[:1024].translate(None, _MARKS_AND_PADDING)):
+        return None
+    document = _load(path, as_utf8(path, content).decode())
+    for each in FORMATS:
+        if each.recognises(document):
+            sheet: Sheet = each.read(path, document)
+            return sheet
+    names = [each.NAME for each in FORMATS]
+    raise SeqtuneError(f"{path}: is JSON, but not {', '.join(names[:-1])} or {names[-1]}")
+
+
+def _load(path: str, text: str) -> Any:
+    try:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError:
+            if closed := kernel_tuner.close(path, text):
+                return closed
+            raise
+    except json.JSONDecodeError as error:
+        is_cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the file is cut short" if is_cut else f"is not JSON: {error.msg}"
+        raise SeqtuneError(f"{path}, line {error.lineno}, column {error.colno}: {cause}") from error
+    except (RecursionError, ValueError) as error:
+        raise SeqtuneError(
+            f"{path}: nests too deeply, or has a number too long", "past_limit"
+        ) from error

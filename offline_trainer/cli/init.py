@@ -1,0 +1,30 @@
+"""seqtune init: a kernel file to edit, from timings."""
+
+import os
+
+import click
+
+from offline_trainer.cli.timings_options import key_option
+from runtime_plugin import SeqtuneError
+from runtime_plugin.files import write_atomically
+
+
+@click.command("init")
+@click.argument("data", metavar="[[MACHINE=]DATA]...", nargs=-1)
+@key_option
+@click.option("-o", "output", metavar="FILE", help="Write this new file, not standard output.")
+def command(data: tuple[str, ...], key: str | None, output: str | None) -> None:
+    """Write a kernel file to edit, with the sizes, tunables and values that DATA holds.
+
+    With no DATA, write an example.
+    """
+    from offline_trainer.timings.draft import draft_kernel_file
+
+    if output and os.path.isfile(output):
+        raise SeqtuneError(f"{output}: exists, and may hold your edits. Remove it first.")
+    text = draft_kernel_file(data, key)
+    if output:
+        write_atomically(output, text)
+        click.echo(f"Wrote {output}. Edit it, then give it to seqtune train first.", err=True)
+    else:
+        click.echo(text, nl=False)
