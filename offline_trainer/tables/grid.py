@@ -16,7 +16,7 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 500_000_000
 HEAD_ROWS = 100  # the header is among these
-_CHUNK_ROWS = 4096
+_CHUNK_CELLS = 2**16
 
 IsHeader = Callable[[Sequence[str]], bool]
 
@@ -42,14 +42,13 @@ def table_from_rows(
     header = [_clean(cell) for cell in head[start]]
     body = _Body(source, header, start + 2)
     rows = chain(head[start + 1 :], rows)
-    while chunk := list(islice(rows, _CHUNK_ROWS)):
-        body.add(chunk)
+    while body.add(rows):
+        pass
     return body.table(delimiter)
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip()
-    return cell if cell.isascii() and cell[:1] != "'" else unescape(cell.strip("\ufeff\u200b"))
+    return unescape(cell.strip().strip("\ufeff\u200b").strip())
 
 
 def _extent(row: Sequence[str]) -> int:
@@ -85,23 +84,28 @@ class _Body:
         self.numbers: list[NDArray[np.int64]] = []
         self.notes: list[int] = []
 
-    def add(self, chunk: list[list[str]]) -> None:
-        width = len(self.header)
-        numbers = np.arange(self.next_number, self.next_number + len(chunk))
-        self.next_number += len(chunk)
-        check_shape(self.source, self.next_number, width)
-        keep = np.ones(len(chunk), bool)
-        for index, row in enumerate(chunk):
-            if len(row) != width or not row[-1].strip() or row[0] == self.header[0]:
-                keep[index] = self._mend(row, int(numbers[index]))
-        if not keep.all():
-            chunk = [row for row, kept in zip(chunk, keep, strict=True) if kept]
-        cells = np.fromiter(chain.from_iterable(chunk), object, len(chunk) * width)
+    def add(self, rows: Iterator[list[str]]) -> bool:
+        """Takes one chunk, and says whether there was any."""
+        width, first_name, first_number = len(self.header), self.header[0], self.next_number
+        cells: list[str] = []
+        dropped = []
+        number = first_number - 1
+        for number, row in enumerate(islice(rows, _CHUNK_CELLS // width + 256), first_number):
+            is_plain = len(row) == width and row[-1].strip() and row[0] != first_name
+            if is_plain or self._mend(row, number):
+                cells += row
+            else:
+                dropped.append(number - first_number)
+        self.next_number = number + 1
+        check_shape(self.source, number, width)
+        self.numbers.append(np.delete(np.arange(first_number, self.next_number), dropped))
+        grid = np.fromiter(cells, object, len(cells))
         for index, values in enumerate(self.values):
-            codes, distinct = pd.factorize(cells[index::width])
+            codes, distinct = pd.factorize(grid[index::width])
             self.codes[index].append((codes + len(values)).astype(np.int32))
-            values.extend(map(_clean, distinct))
-        self.numbers.append(numbers[keep])
+            joined = "".join(distinct := distinct.tolist())
+            values += map(str.strip if joined.isascii() and "'" not in joined else _clean, distinct)
+        return self.next_number > first_number
 
     def _mend(self, row: list[str], number: int) -> bool:
         """Give an odd row the header's width, and say whether it holds data."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -97,6 +98,9 @@ class Table:
     def numbers(self, column: Column) -> NDArray[np.float64]:
         """NaN where the cell is no number: see `Column.blank` and `refuse`. "inf" is a number."""
         mark = self.decimal_mark(column)
+        if mark == "." and "_" not in "".join(column.values):
+            with suppress(ValueError):
+                return column.map(float, float)
         return column.map(lambda cell: to_float(cell, mark), float)
 
     def decimal_mark(self, column: Column) -> str:
@@ -109,7 +113,7 @@ class Table:
             return next(iter(own))
         cell = first_ambiguous(column.values)
         if cell is None:
-            return "," if self._proven_marks == {","} else "."
+            return "."
         if "." in cell and not self.delimiter:
             return "."
         if len(self._proven_marks) == 1:

@@ -94,7 +94,8 @@ def _frame(
     cells = read_cells(sheet, kernel, np.array(depths)[names.codes])
     columns = {"machine": names, **cells, "seconds": seconds, "status": status}
     typed = {name: pd.Series(each, dtype=each.dtype) for name, each in columns.items()}
-    return pd.DataFrame(typed, copy=False)[status != ""]
+    frame, timed = pd.DataFrame(typed, copy=False), status != ""
+    return frame if timed.all() else frame[timed]
 
 
 def _settle_labels(kernel: Kernel, table: pd.DataFrame) -> Kernel:
@@ -117,7 +118,9 @@ def _merge_repeats(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """The median. A configuration that failed once has failed, however its repeats went."""
     groups = _group_numbers(table, keys)
     seconds = table["seconds"].to_numpy()
-    order = np.lexsort((seconds, groups))  # NaN sorts last
+    order = np.argsort(groups, kind="stable")
+    if not np.diff(groups[order]).all():
+        order = np.lexsort((seconds, groups))  # NaN sorts last
     ends = np.flatnonzero(np.diff(groups[order], append=-1))
     starts = np.append(0, ends + 1)[:-1]
     low, high = seconds[order[(starts + ends) // 2]], seconds[order[(starts + ends + 1) // 2]]
