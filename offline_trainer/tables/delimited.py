@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 
 from offline_trainer.tables.files import as_utf8
-from offline_trainer.tables.grid import HEAD_ROWS, IsHeader, check_shape, table_from_rows
+from offline_trainer.tables.grid import HEAD_ROWS, Grid, IsHeader, check_shape
+from offline_trainer.tables.plain import split_columns
 from offline_trainer.tables.table import Table
 from runtime_plugin import SeqtuneError
 
 _DELIMITERS = "\t;|,"  # a tie goes to the first: a comma may be a decimal mark
-_HEAD_BYTES = 2**21
+_HEAD_BYTES = _BLOCK_BYTES = 2**21
 _MAX_LINE_BYTES = 2**24
 _EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?(?=[\r\n])', re.IGNORECASE)
 
@@ -28,7 +29,26 @@ def read(source: str, content: bytes, is_header: IsHeader | None) -> Table:
         delimiter, content = hint[1].decode(), content[hint.end() :]
     else:
         delimiter = max(_DELIMITERS, key=lambda each: _even_rows(content[:_HEAD_BYTES], each))
-    return table_from_rows(source, _rows(source, content, delimiter), delimiter, is_header)
+    blocks = _blocks(content)
+    grid = Grid(source, _rows(source, next(blocks), delimiter, 1), is_header)
+    for block in blocks:
+        columns = split_columns(block, delimiter, len(grid.header))
+        if not (columns and grid.add_columns(columns)):
+            grid.add_rows(_rows(source, block, delimiter, grid.next_number))
+    return grid.table(delimiter)
+
+
+def _blocks(content: bytes) -> Iterator[bytes]:
+    """Whole lines. The first block has the header and every quote, as quoted cells span lines."""
+    start, least = 0, max(content.rfind(b'"'), 0)
+    for _ in range(HEAD_ROWS):
+        least = content.find(b"\n", least) + 1 or len(content)
+    while True:
+        end = content.find(b"\n", least) + 1 or len(content)
+        yield content[start:end]
+        if end == len(content):
+            return
+        start, least = end, end + _BLOCK_BYTES
 
 
 def _check_lines(source: str, content: bytes) -> None:
@@ -55,12 +75,12 @@ def _even_rows(head: bytes, delimiter: str) -> int:
     return max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
 
 
-def _rows(source: str, content: bytes, delimiter: str) -> Iterator[list[str]]:
-    number = 0
+def _rows(source: str, content: bytes, delimiter: str, number: int) -> Iterator[list[str]]:
     try:
-        for number, row in enumerate(_split(content, delimiter), 1):  # noqa: B007
+        for row in _split(content, delimiter):
             yield row
+            number += 1
     except csv.Error as error:
         raise SeqtuneError(
-            f"{source}, row {number + 1}: a cell is too long. Is a quote left open?"
+            f"{source}, row {number}: a cell is too long. Is a quote left open?"
         ) from error

@@ -33,20 +33,6 @@ def check_shape(source: str, rows: int, columns: int) -> None:
             )
 
 
-def table_from_rows(
-    source: str, rows: Iterator[list[str]], delimiter: str, is_header: IsHeader | None
-) -> Table:
-    head = list(islice(rows, HEAD_ROWS))
-    check_shape(source, len(head), max(map(len, head), default=0))
-    start = _header_position(source, [[_clean(cell) for cell in row] for row in head], is_header)
-    header = [_clean(cell) for cell in head[start]]
-    body = _Body(source, header, start + 2)
-    rows = chain(head[start + 1 :], rows)
-    while body.add(rows):
-        pass
-    return body.table(delimiter)
-
-
 def _clean(cell: str) -> str:
     return unescape(cell.strip().strip("\ufeff\u200b").strip())
 
@@ -73,39 +59,63 @@ def _header_position(source: str, head: list[list[str]], is_header: IsHeader | N
     return filled[0]
 
 
-class _Body:
-    """The rows under the header, gathered a chunk at a time so that memory stays small."""
+class Grid:
+    """Gathers a table a chunk at a time, so that memory stays small. `rows` are its first ones."""
 
-    def __init__(self, source: str, header: list[str], first_number: int) -> None:
-        self.source, self.header, self.next_number = source, header, first_number
+    def __init__(self, source: str, rows: Iterator[list[str]], is_header: IsHeader | None) -> None:
+        head = list(islice(rows, HEAD_ROWS))
+        check_shape(source, len(head), max(map(len, head), default=0))
+        cleaned = [[_clean(cell) for cell in row] for row in head]
+        start = _header_position(source, cleaned, is_header)
+        header = cleaned[start]
+        self.source, self.header, self.next_number = source, header, start + 2
         self.named_width = _extent(header)
         self.codes: list[list[NDArray[np.int32]]] = [[] for _ in header]
         self.values: list[list[str]] = [[] for _ in header]
         self.numbers: list[NDArray[np.int64]] = []
         self.notes: list[int] = []
+        self.add_rows(chain(head[start + 1 :], rows))
 
-    def add(self, rows: Iterator[list[str]]) -> bool:
-        """Takes one chunk, and says whether there was any."""
-        width, first_name, first_number = len(self.header), self.header[0], self.next_number
+    def add_rows(self, rows: Iterator[list[str]]) -> None:
+        while self._add_chunk(islice(rows, _CHUNK_CELLS // len(self.header) + 256)):
+            pass
+
+    def add_columns(self, columns: Sequence[Column]) -> bool:
+        """Declines if any row may be blank or a header, since those need a look one by one."""
+        if not {"", self.header[0]}.isdisjoint(map(_clean, columns[0].values)):
+            return False
+        count = len(columns[0].codes)
+        self._keep(columns, np.arange(count), count)
+        return True
+
+    def _add_chunk(self, rows: Iterator[list[str]]) -> bool:
+        width = len(self.header)
         cells: list[str] = []
-        dropped = []
-        number = first_number - 1
-        for number, row in enumerate(islice(rows, _CHUNK_CELLS // width + 256), first_number):
-            is_plain = len(row) == width and row[-1].strip() and row[0] != first_name
-            if is_plain or self._mend(row, number):
+        kept = []
+        count = 0
+        for count, row in enumerate(rows, 1):
+            is_plain = len(row) == width and row[-1].strip() and row[0] != self.header[0]
+            if is_plain or self._mend(row, self.next_number + count - 1):
                 cells += row
-            else:
-                dropped.append(number - first_number)
-        self.next_number = number + 1
-        check_shape(self.source, number, width)
-        self.numbers.append(np.delete(np.arange(first_number, self.next_number), dropped))
+                kept.append(count - 1)
+        if not count:
+            return False
         grid = np.fromiter(cells, object, len(cells))
-        for index, values in enumerate(self.values):
-            codes, distinct = pd.factorize(grid[index::width])
-            self.codes[index].append((codes + len(values)).astype(np.int32))
-            joined = "".join(distinct := distinct.tolist())
-            values += map(str.strip if joined.isascii() and "'" not in joined else _clean, distinct)
-        return self.next_number > first_number
+        factors = (pd.factorize(grid[index::width]) for index in range(width))
+        columns = [Column("", codes, values.tolist()) for codes, values in factors]
+        self._keep(columns, np.array(kept, np.int64), count)
+        return True
+
+    def _keep(self, columns: Sequence[Column], kept: NDArray[np.int64], count: int) -> None:
+        self.numbers.append(self.next_number + kept)
+        self.next_number += count
+        check_shape(self.source, self.next_number - 1, len(self.header))
+        for column, codes, values in zip(columns, self.codes, self.values, strict=True):
+            codes.append((column.codes + len(values)).astype(np.int32))
+            joined = "".join(column.values)
+            values += map(
+                str.strip if joined.isascii() and "'" not in joined else _clean, column.values
+            )
 
     def _mend(self, row: list[str], number: int) -> bool:
         """Give an odd row the header's width, and say whether it holds data."""
@@ -127,7 +137,7 @@ class _Body:
         """As in files that were joined end to end."""
         return [_clean(cell) for cell in row[: _extent(row)]] == self.header[: self.named_width]
 
-    def table(self, delimiter: str) -> Table:
+    def table(self, delimiter: str = "") -> Table:
         if not sum(map(len, self.numbers)):
             raise SeqtuneError(f"{self.source}: has no rows under its header")
         if self.notes:

@@ -8,7 +8,7 @@ from typing import Any
 
 from offline_trainer.tables.extra import import_extra
 from offline_trainer.tables.files import check_size
-from offline_trainer.tables.grid import IsHeader, table_from_rows
+from offline_trainer.tables.grid import Grid, IsHeader
 from offline_trainer.tables.table import Table
 from runtime_plugin import SeqtuneError
 
@@ -26,7 +26,7 @@ def read(source: str, content: bytes, is_header: IsHeader | None) -> Table:
     for sheet in (sheet for sheet in sheets if sheet.sheet_state == "visible"):
         place = f'{source}, sheet "{sheet.title}"' if len(sheets) > 1 else source
         try:
-            table = table_from_rows(place, _rows(place, sheet), "", is_header)
+            table = Grid(place, _rows(place, sheet), is_header).table()
         except SeqtuneError as error:
             errors.append(error)
         else:

@@ -30,5 +30,3 @@ def with_constants(table: Table, constants: Mapping[str, object]) -> Table:
     kept = [column for column in table.columns if all(column is not each for each in replaced)]
     added = [Column(name, codes, [str(value)]) for name, value in constants.items()]
     return replace(table, columns=[*kept, *added])
-
-

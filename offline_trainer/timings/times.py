@@ -52,7 +52,7 @@ def read_times(table: Table) -> tuple[NDArray[np.float64], NDArray[np.object_]]:
     if stated:
         table.refuse(untimed & (status == OK), stated, "is its status, but the row has no time")
     status[~untimed] = OK
-    if (skipped := status == "").any():
+    if untimed.any() and (skipped := status == "").any():
         more = f" and {skipped.sum() - 1} more" if skipped.sum() > 1 else ""
         warn(f"{table.place(int(skipped.argmax()))}{more}: passed over, with no time or status")
     return seconds, status
