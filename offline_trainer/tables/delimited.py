@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 from offline_trainer.tables.files import as_utf8
 from offline_trainer.tables.grid import HEAD_ROWS, Grid, IsHeader, check_shape
@@ -60,9 +60,9 @@ def _check_lines(source: str, content: bytes) -> None:
             )
 
 
-def _split(content: bytes, delimiter: str) -> Iterator[list[str]]:
+def _split(content: bytes, delimiter: str, *more_lines: str) -> Iterator[list[str]]:
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace", newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return csv.reader(chain(lines, more_lines), delimiter=delimiter, skipinitialspace=True)
 
 
 def _even_rows(head: bytes, delimiter: str) -> int:
@@ -76,11 +76,16 @@ def _even_rows(head: bytes, delimiter: str) -> int:
 
 
 def _rows(source: str, content: bytes, delimiter: str, number: int) -> Iterator[list[str]]:
+    """One more, blank line comes out as an empty row, unless an open quote swallows it."""
+    rows = _split(content, delimiter, "\n")
     try:
-        for row in _split(content, delimiter):
-            yield row
-            number += 1
+        last = next(rows)
+        for row in rows:
+            yield last
+            last, number = row, number + 1
     except csv.Error as error:
         raise SeqtuneError(
-            f"{source}, row {number}: a cell is too long. Is a quote left open?"
+            f"{source}, near row {number}: a cell is too long. Is a quote left open?"
         ) from error
+    if last:
+        raise SeqtuneError(f"{source}, row {number}: a quote is left open")

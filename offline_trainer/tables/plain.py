@@ -36,10 +36,10 @@ def _column(
         words[starts + offset] & _MASKS[np.clip(lengths - offset, 0, 8)]
         for offset in range(0, max(lengths.max(), 1), 8)
     ]
-    codes, distinct = pd.factorize(parts[0])
+    codes = pd.factorize(parts[0])[0]
     for part in parts[1:]:
-        codes, distinct = pd.factorize(codes * len(part) + pd.factorize(part)[0])
-    examples = np.empty(len(distinct), np.intp)
+        codes = pd.factorize(codes * len(part) + pd.factorize(part)[0])[0]
+    examples = np.empty(codes.max() + 1, np.intp)
     examples[codes] = np.arange(len(codes))
     cells = np.stack([part[examples] for part in parts], axis=1, dtype="<u8")
     texts = cells.view(f"S{8 * len(parts)}").ravel().tolist()

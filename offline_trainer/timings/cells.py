@@ -44,7 +44,9 @@ def to_value(cell: str, mark: str = ".") -> Value:
     if number is not None:
         return number
     fraction = to_float(cell, mark)
-    return repr(fraction) if np.isfinite(fraction) else _TRUTHS.get(cell.lower(), cell)
+    if np.isfinite(fraction):
+        return repr(fraction)
+    return _TRUTHS.get(cell.lower(), " ".join(cell.split()))
 
 
 def _check_distinct(table: Table, names: Sequence[str]) -> None:
@@ -92,6 +94,7 @@ def _sizes(table: Table, column: Column) -> NDArray[np.int64]:
 def _choices(table: Table, column: Column, declared: Sequence[Value]) -> NDArray[np.object_]:
     """Each cell's value, spelled as `declared` spells it."""
     mark = table.decimal_mark(column)
+    table.refuse(column.map(_is_unprintable, bool), column, "holds a control character")
     exact = {str(value): value for value in declared}
     loose = {text.casefold(): value for text, value in exact.items()}
 
@@ -102,6 +105,10 @@ def _choices(table: Table, column: Column, declared: Sequence[Value]) -> NDArray
         return exact.get(str(value), value)
 
     return column.map(convert)
+
+
+def _is_unprintable(cell: str) -> bool:
+    return not "".join(cell.split()).isprintable()
 
 
 def _variant(table: Table, name: str, values: Sequence[Value]) -> NDArray[np.object_]:

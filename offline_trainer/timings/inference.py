@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel, Value
+from offline_trainer.kernels.constraints import native_kernel
 from offline_trainer.tables import Column, fold
 from offline_trainer.tables.numbers import to_float, to_integer
 from offline_trainer.timings.cells import to_value
@@ -34,12 +35,23 @@ def infer_kernel(sheets: Sequence[Sheet]) -> Kernel:
         )
     stated = {name for sheet in sheets for name in sheet.variants}
     variants = [name for name in key if name in stated or not _is_size(sheets, name)]
-    return Kernel(
+    for name in (*key, *tunables):
+        if fold(identifier(name)) != fold(name):
+            raise SeqtuneError(
+                f'{first.table.source}: "{name[:80]}" cannot name a size or a tunable. '
+                "Use at most 128 letters from A to Z, digits and underscores."
+            )
+    kernel = Kernel(
         name=identifier(first.kernel or os.path.basename(first.table.source).partition(".")[0]),
         sizes=tuple(identifier(name) for name in key if name not in variants),
         tunables=tuple(map(identifier, tunables)),
         variants={identifier(name): distinct_values(sheets, name) for name in variants},
     )
+    try:
+        native_kernel(kernel)
+    except SeqtuneError as error:
+        raise SeqtuneError(f"{first.table.source}: {error}", error.status) from None
+    return kernel
 
 
 def identifier(name: str) -> str:
@@ -47,7 +59,7 @@ def identifier(name: str) -> str:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     if not (plain.isidentifier() and plain == name):
         plain = re.sub(r"\W+", "_", plain).strip("_") or "kernel"
-    return (f"_{plain}" if plain[0].isdigit() else plain)[:63]
+    return (f"_{plain}" if plain[0].isdigit() else plain)[:128]
 
 
 def _union(lists: Iterable[Sequence[str]]) -> list[str]:

@@ -66,7 +66,7 @@ def read_timings(
     return Timings(kernel, merged, {name: described[name] for name in merged["machine"].unique()})
 
 
-def _machine_names(sheet: Sheet, given: str | None, finder: MachineFinder) -> pd.Categorical:
+def _machine_names(sheet: Sheet, given: str | None, finder: MachineFinder) -> "pd.Categorical[str]":
     """Each row's machine. `given` is the MACHINE of MACHINE=FILE: a name or a machine file."""
     table, column = sheet.table, sheet.table.find("machine")
     if given and column and len(set(column.values)) > 1:
@@ -87,7 +87,7 @@ def _machine_names(sheet: Sheet, given: str | None, finder: MachineFinder) -> pd
 
 
 def _frame(
-    sheet: Sheet, kernel: Kernel, names: pd.Categorical, machines: dict[str, Machine | None]
+    sheet: Sheet, kernel: Kernel, names: "pd.Categorical[str]", machines: dict[str, Machine | None]
 ) -> pd.DataFrame:
     seconds, status = read_times(sheet.table)
     depths = [len(each.levels) if (each := machines[name]) else 0 for name in names.categories]

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from offline_trainer.kernels import Kernel
-from offline_trainer.tables import Column, Table
+from offline_trainer.kernels import BUILTIN_KERNELS, Kernel
 from offline_trainer.tables.files import read_bytes
 from offline_trainer.tables.frames import table_from_frame, table_from_records
 from offline_trainer.tables.reading import parse_table
@@ -25,8 +23,6 @@ Data = Source | Iterable[Source]
 Key = str | Sequence[str] | None
 Machines = Path | Mapping[str, Machine] | None
 
-_BUILT_IN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "kernels")
-
 
 def split_arguments(first: Kernel | Data | None, data: Data = ()) -> tuple[Any, list[Source]]:
     """The kernel, or None if `first` is data too; and all the data as a list."""
@@ -38,12 +34,10 @@ def split_arguments(first: Kernel | Data | None, data: Data = ()) -> tuple[Any, 
 def _names_a_kernel(first: object) -> bool:
     if not isinstance(first, str | os.PathLike):
         return False
-    text = os.fspath(first).strip().lower()
-    if text.endswith(".toml"):
+    text = os.fspath(first)
+    if text.lower().endswith(".toml") or first in BUILTIN_KERNELS:
         return True
-    is_word = not any(sign in text for sign in f".={os.sep}")  # if unknown, load_kernel says so
-    is_built_in = os.path.isfile(os.path.join(_BUILT_IN, f"{text}.toml"))
-    return is_word and (is_built_in or not os.path.exists(first))
+    return text.isidentifier() and not os.path.exists(text)  # misspelled: load_kernel says so
 
 
 def as_sources(data: Any) -> list[Source]:

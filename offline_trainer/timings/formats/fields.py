@@ -8,7 +8,7 @@ from offline_trainer.tables.frames import table_from_records
 from offline_trainer.timings.times import has_time_column
 from runtime_plugin import SeqtuneError
 
-_KINDS = {dict: "an object", list: "a list", str: "text"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 
 Entry = tuple[Mapping[str, Any], object, str]  # a configuration, milliseconds, a status
 

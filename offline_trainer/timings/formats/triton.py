@@ -41,7 +41,7 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
 
 
 def _split_key(key: list[Any]) -> tuple[list[Any], list[str]]:
-    """Tensors share one library, so a label such as "fp16" before "torch.float16" is no tensor's."""
+    """Tensors share one library, so "fp16" before "torch.float16" is a label."""
     is_torch = bool(key) and str(key[-1]).startswith("torch.")
     count = len(key)
     while count and _DTYPE.fullmatch(last := str(key[count - 1])):
