@@ -1,0 +1,36 @@
+"""Back ends: each turns a mapping of a built-in kernel into a program that can be timed."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
+
+if TYPE_CHECKING:
+    from offline_trainer.backends.problem import Operands, Problem, Steps
+    from runtime_plugin import Machine
+
+# Each is the module of that name in this package, and has the functions of `Backend`.
+BACKENDS = (
+    "cpu",
+)
+
+# Runs the kernel that many times, and returns the seconds for one.
+Runner = Callable[[int], float]
+
+
+class Program(Protocol):
+    """Pickles, since it is built in one process and runs in another."""
+
+    def load(self, operands: "Operands") -> Runner:
+        """One run leaves its result in the last of `operands.arrays`."""
+
+
+class Backend(Protocol):
+    def default_machine(self) -> "Machine":
+        """What `host` means to this back end. Raises if a dependency is missing."""
+
+    def build(self, problem: "Problem", machine: "Machine", steps: "Steps") -> Program:
+        """`steps` are legal on `machine`. May be called from several threads at once."""
+
+
+def load_backend(name: str) -> Backend:
+    return cast(Backend, import_module(f"{__name__}.{name}"))

@@ -1,0 +1,122 @@
+import platform
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from offline_trainer.backends import compiler, cpu
+from offline_trainer.backends.packing import plan_packing
+from offline_trainer.backends.problem import Operands, Problem, Step
+from runtime_plugin import Machine, SeqtuneError
+
+RAGGED = {
+    "saxpy": (10007,),
+    "sgemv": (131, 517),
+    "matmul": (331, 613, 307),
+    "conv2d": (97, 211, 5, 3),
+}
+
+
+def tree(children):
+    inner = [{"kind": "memory", "children": count} for count in children]
+    return Machine([*inner, {"kind": "thread"}])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("kernel", RAGGED)
+def test_ragged_mappings_of_any_depth_match_numpy(kernel, dtype, random_steps, is_correct):
+    problem = Problem(kernel, RAGGED[kernel], dtype)
+    for seed, children in enumerate([(3,), (1, 2, 1), (2, 3, 1, 4, 2)]):
+        steps = random_steps(problem, children, seed)
+        assert is_correct(cpu, problem, tree(children), steps), steps
+
+
+@pytest.mark.parametrize("kernel", RAGGED)
+def test_every_leaf_shape_matches_numpy(kernel, is_correct):
+    """One program serves them all, since sizes are not compiled in."""
+    loops = {"saxpy": 1, "matmul": 3}.get(kernel, 2)
+    steps = (Step((100, 100, 3)[:loops], (1,) * loops),)
+    for rows in range(1, 10):
+        for columns in (1, 7, 16, 17, 33, 48, 63, 81):
+            sizes = {
+                "saxpy": (rows * columns,),
+                "sgemv": (rows, columns),
+                "matmul": (rows, columns, rows),
+                "conv2d": (rows, columns, 1 + rows % 3, 2),
+            }[kernel]
+            assert is_correct(cpu, Problem(kernel, sizes), tree([1]), steps), sizes
+
+
+def test_packed_copies_outlive_inner_blocks_and_stay_right(is_correct):
+    problem = Problem("matmul", (301, 701, 403))
+    steps = (
+        Step((250, 650, 300), (1, 1, 1)),
+        Step((90, 170, 110), (2, 1, 1)),
+        Step((41, 70, 33), (1, 1, 1)),
+    )
+    assert plan_packing(problem, steps, [None] * 3).slots == (3, 12, 12)
+    assert plan_packing(problem, steps, [2**20, 2**19, 2**15]).slots == (0, 3, 4)
+    assert is_correct(cpu, problem, tree([1, 2, 1]), steps)
+
+
+def test_small_and_skinny_products_are_not_packed():
+    for sizes in [(128, 128, 128), (8, 64, 4096)]:
+        steps = (Step(sizes, (1, 1, 1)), Step((8, 64, 64), (1, 1, 1)))
+        assert plan_packing(Problem("matmul", sizes), steps, [None] * 2).slots[:2] == (0, 0)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the flag is x86's")
+@pytest.mark.parametrize("kernel", RAGGED)
+def test_leaves_need_no_wide_vectors(kernel, monkeypatch, random_steps, is_correct):
+    monkeypatch.setenv("CC", "cc -march=x86-64")
+    problem = Problem(kernel, RAGGED[kernel])
+    assert is_correct(cpu, problem, tree([1, 1]), random_steps(problem, [1, 1], 0))
+
+
+def test_the_check_sees_one_wrong_element_and_a_write_past_the_end():
+    problem = Problem("saxpy", (1000,))
+    operands = Operands(problem)
+    run = cpu.build(problem, tree([1]), (Step((64,), (1,)),)).load(operands)
+    run(1)
+    assert operands.is_correct()
+    operands.arrays[-1][-1] += 1
+    assert not operands.is_correct()
+    operands.reset()
+    run(1)
+    operands._margins[1][0] = 0
+    assert not operands.is_correct()
+
+
+@pytest.mark.skipif(Machine.host().leaves < 2, reason="needs two CPUs")
+def test_tunables_are_constants_and_one_thread_needs_no_openmp():
+    problem = Problem("saxpy", (1000,))
+    alone, shared = (cpu.build(problem, tree([2]), (Step((123,), (w,)),)) for w in (1, 2))
+    assert "share_of(parent[0].size, 123, 2," in shared.path.with_suffix(".c").read_text()
+    assert b"omp" in shared.path.read_bytes()
+    assert b"GOMP_" not in alone.path.read_bytes()
+
+
+def test_the_cache_is_keyed_on_source_flags_compiler_and_cpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEQTUNE_CACHE", str(tmp_path / "a folder; $(with) 'oddities'"))
+    cc = compiler.c_compiler()
+
+    def build(source="int x;", flags=("-c",), cc=cc):
+        return compiler.compile_c(cc, source, flags, ".o")
+
+    with ThreadPoolExecutor(4) as pool:
+        (first,) = set(pool.map(lambda _: build(), range(4)))
+    assert sorted(path.suffix for path in first.parent.iterdir()) == [".c", ".o"]
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "run", None)
+        assert build() == first
+    others = {build(source="int y;"), build(flags=("-c", "-O1")), build(cc=(*cc, "-g"))}
+    monkeypatch.setattr(compiler, "_cpu", lambda: "another")
+    assert len({first, build(), *others}) == 5
+
+
+def test_a_missing_compiler_says_how_to_install_one(monkeypatch):
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    with pytest.raises(SeqtuneError, match="apt install gcc"):
+        cpu.default_machine()
