@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define SQ_FORMAT_VERSION 1
+#define SQ_MAX_FILE_BYTES ((size_t)256 << 20)
 
 /* Views into the file's bytes, which must outlive it. */
 typedef struct sq_container {
@@ -12,7 +13,7 @@ typedef struct sq_container {
     sq_span graph; /* its GraphProto */
 } sq_container;
 
-/* Reads a whole model or predictor file. The caller frees `*bytes`. */
+/* Reads a whole model or predictor file. The caller frees `*bytes`. A message names `path`. */
 seqtune_status sq_file_read(const char *path, char **bytes, size_t *length, seqtune_error *error);
 /* Checks the framing, that "seqtune.format" is known, and that "seqtune.type" is `type`. */
 seqtune_status sq_container_open(sq_span file, const char *type, sq_container *out,

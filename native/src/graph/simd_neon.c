@@ -1,0 +1,30 @@
+#include "graph/program.h"
+
+#if defined(__AARCH64EL__)
+#include <arm_neon.h>
+
+#define ROUTINE static
+#define INLINE __attribute__((always_inline)) static inline
+#define LANES 4
+
+typedef float32x4_t vec;
+typedef int32x4_t ivec;
+
+INLINE vec splat(float x) { return vdupq_n_f32(x); }
+INLINE vec multiply_add(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
+INLINE vec at_least(vec floor, vec x) { return vmaxq_f32(floor, x); }
+
+INLINE unsigned nonzero(vec x) {
+    return vaddvq_u32(vbicq_u32((uint32x4_t){1, 2, 4, 8}, vceqzq_f32(x)));
+}
+
+INLINE void sum_each(const vec *x, float *out) {
+    for (int at = 0; at < 8; at += 4)
+        vst1q_f32(out + at,
+                  vpaddq_f32(vpaddq_f32(x[at], x[at + 1]), vpaddq_f32(x[at + 2], x[at + 3])));
+}
+
+#include "graph/simd.h"
+
+const sq_simd sq_neon = {"neon", ROUTINES};
+#endif

@@ -1,0 +1,30 @@
+/* The compiler turns these vectors into whatever the target has, scalars included. */
+#include "graph/program.h"
+
+#define ROUTINE static
+#define INLINE __attribute__((always_inline)) static inline
+#define LANES 4
+
+typedef float vec __attribute__((vector_size(16)));
+typedef int32_t ivec __attribute__((vector_size(16)));
+
+INLINE vec splat(float x) { return (vec){x, x, x, x}; }
+INLINE vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
+
+INLINE vec at_least(vec floor, vec x) {
+    ivec below = x < floor;
+    return (vec)((below & (ivec)floor) | (~below & (ivec)x));
+}
+
+INLINE unsigned nonzero(vec x) {
+    ivec bits = (x != splat(0)) & (ivec){1, 2, 4, 8};
+    return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
+}
+
+INLINE void sum_each(const vec *x, float *out) {
+    for (int at = 0; at < 8; at++) out[at] = (x[at][0] + x[at][1]) + (x[at][2] + x[at][3]);
+}
+
+#include "graph/simd.h"
+
+const sq_simd sq_portable = {"portable", ROUTINES};

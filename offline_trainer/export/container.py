@@ -1,0 +1,33 @@
+"""The metadata and checksum that make a graph a seqtune file."""
+
+import base64
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike
+
+FORMAT_VERSION = 1
+_CHECKSUM_DIGITS = 8
+
+
+def pack_floats(values: ArrayLike) -> str:
+    """Little-endian float32 values in base64, in row-major order."""
+    return base64.b64encode(np.asarray(values, dtype="<f4").tobytes()).decode("ascii")
+
+
+def seal(proto: onnx.ModelProto, type: str, metadata: Mapping[str, str]) -> bytes:
+    """The file for a graph. `type` is "model" or "predictor"; `metadata` replaces the proto's."""
+    own = {"seqtune.format": str(FORMAT_VERSION), "seqtune.type": type}
+    entries = own | {key: metadata[key] for key in sorted(metadata) if key not in own}
+    entries.pop("seqtune.checksum", None)
+    sealed = onnx.ModelProto()
+    sealed.CopyFrom(proto)
+    sealed.producer_name = "seqtune"
+    onnx.helper.set_model_props(sealed, entries)
+    # Serialised messages merge when they are joined, so the digits can be the file's last bytes.
+    last = onnx.ModelProto()
+    last.metadata_props.add(key="seqtune.checksum", value="0" * _CHECKSUM_DIGITS)
+    body: bytes = sealed.SerializeToString() + last.SerializeToString()[:-_CHECKSUM_DIGITS]
+    return body + b"%08x" % zlib.crc32(body)
