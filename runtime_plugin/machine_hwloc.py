@@ -18,7 +18,7 @@ MAX_DEPTH = 100
 MAX_OBJECTS = 250_000
 MAX_CPU_KINDS = 256
 
-_SLOW_CORE_TYPES = {"IntelAtom", "IntelLowPower", "AMDEfficiency", "AMDLowPower"}
+_SLOW_CORE_TYPE = re.compile("Atom|Efficiency|LowPower")
 
 
 @dataclass(eq=False, slots=True)
@@ -139,7 +139,8 @@ def _usable_threads(objects: list[_Element], cpu_kinds: list[_Element]) -> list[
 
 
 def _slow_kinds(kinds: list[_Element]) -> list[_Element]:
-    if slow := [kind for kind in kinds if kind.fields.get("CoreType") in _SLOW_CORE_TYPES]:
+    slow = [kind for kind in kinds if _SLOW_CORE_TYPE.search(kind.fields.get("CoreType", ""))]
+    if 0 < len(slow) < len(kinds):
         return slow
     speeds_known = False
     for name in ("LinuxCapacity", "FrequencyMaxMHz"):
