@@ -9,7 +9,7 @@ from onnx import helper
 from skl2onnx import convert_sklearn
 from skl2onnx.common.data_types import FloatTensorType
 
-from offline_trainer.export.converters import OPSET, output_width
+from offline_trainer.export.converters import CORRECTED, OPSET, output_width
 from runtime_plugin.errors import SeqtuneError
 
 # What onnxruntime has read since 1.13, whichever release of onnx is installed.
@@ -27,6 +27,7 @@ def export_graph(estimator: Any, feature_count: int) -> onnx.ModelProto:
                 estimator,
                 initial_types=[(INPUT, FloatTensorType([None, feature_count]))],
                 target_opset=OPSETS,
+                custom_conversion_functions=CORRECTED,
             )
             output_count = output_width(estimator, feature_count)
     except (RuntimeError, ValueError, TypeError, NotImplementedError) as error:

@@ -1,5 +1,6 @@
 """Teaches skl2onnx the regressors that it lacks."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +10,12 @@ from skl2onnx import update_registered_converter
 from skl2onnx.algebra import onnx_ops
 from skl2onnx.algebra.onnx_operator import OnnxSubEstimator
 from skl2onnx.common.data_types import FloatTensorType
+from skl2onnx.operator_converters.random_forest import (
+    convert_sklearn_random_forest_regressor_converter as convert_forest,
+)
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 OPSET = 17
@@ -86,3 +91,16 @@ def _unscaled_targets(estimator: TransformedTargetRegressor, rows: Any) -> Any:
         raise NotImplementedError("its targets must be transformed by a scaler, or by numpy.log")
     zero, one = transformer.inverse_transform(np.outer([0, 1], np.ones(transformer.n_features_in_)))
     return node("Add", node("Mul", outputs, one - zero), zero)
+
+
+def _convert_histogram_trees(scope: Any, operator: Any, container: Any) -> None:
+    """skl2onnx rounds these thresholds to the nearest float32; rounding up flips a branch."""
+    operator.raw_operator = copy.deepcopy(operator.raw_operator)
+    for (tree,) in operator.raw_operator._predictors:
+        exact = tree.nodes["num_threshold"]
+        near = exact.astype(np.float32)
+        exact[:] = np.where(near > exact, np.nextafter(near, np.float32(-np.inf)), near)
+    convert_forest(scope, operator, container)
+
+
+CORRECTED = {HistGradientBoostingRegressor: _convert_histogram_trees}

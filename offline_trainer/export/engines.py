@@ -108,7 +108,7 @@ def check_engines(estimator: Any, proto: onnx.ModelProto, rows: ArrayLike) -> No
 
 
 def threshold_rows(proto: onnx.ModelProto, rows: Rows) -> Iterator[Rows]:
-    """For branches on raw features: a row that reaches each, moved onto and beside its threshold."""
+    """For each branch on a raw feature: a row that reaches it, on and beside its threshold."""
     ensembles = [
         node
         for node in proto.graph.node
