@@ -122,7 +122,8 @@ class Table:
         if usual not in cell:
             whole, fraction = re.sub("[.,]", "", cell), cell + "0"
             wrong = column.map(lambda text: cell in text, bool)
-            self.refuse(wrong, column, f"is ambiguous. Write it as {whole} or as {fraction}.")
+            cause = f"has a decimal mark or a thousands mark. Write it as {whole} or as {fraction}."
+            self.refuse(wrong, column, cause)
         return usual
 
     @cached_property

@@ -1,6 +1,7 @@
 """A sheet's columns, as the kernel's variants, sizes and tunables."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel, Value
 from offline_trainer.tables import Column, Table, fold
 from offline_trainer.tables.numbers import to_float, to_integer
@@ -46,7 +48,7 @@ def to_value(cell: str, mark: str = ".") -> Value:
     fraction = to_float(cell, mark)
     if np.isfinite(fraction):
         return repr(fraction)
-    return _TRUTHS.get(cell.lower(), " ".join(cell.split()))
+    return _TRUTHS.get(cell.lower(), " ".join(unicodedata.normalize("NFKC", cell).split()))
 
 
 def _check_distinct(table: Table, names: Sequence[str]) -> None:
@@ -101,8 +103,8 @@ def _choices(table: Table, column: Column, declared: Sequence[Value]) -> NDArray
     def convert(cell: str) -> Value:
         if cell in exact:
             return exact[cell]
-        value = loose.get(cell.casefold(), to_value(cell, mark))
-        return exact.get(str(value), value)
+        value = to_value(cell, mark)
+        return loose.get(cell.casefold(), loose.get(str(value).casefold().rstrip("."), value))
 
     return column.map(convert)
 
@@ -133,6 +135,10 @@ def _tunable(sheet: Sheet, column: Column, kernel: Kernel, name: str) -> NDArray
     table.refuse(cells == "", column, "is no value for a tunable")
     is_label = np.fromiter((isinstance(cell, str) for cell in cells), bool, len(cells))
     if name in kernel.labelled:
+        unlisted = is_label & ~pd.Series(cells, dtype=object).isin(declared).to_numpy()
+        if name in kernel.values and unlisted.any():
+            row = int(unlisted.argmax())
+            warn(f'{table.place(row, column)}: "{cells[row]}" is a label that [values] lacks')
         return cells
     if not is_label.any():
         return cells.astype(np.int64)

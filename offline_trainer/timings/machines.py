@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
+from unicodedata import normalize
 
 from offline_trainer.feedback import warn
 from offline_trainer.tables import fold
@@ -38,6 +39,7 @@ class MachineFinder:
 
     def add(self, name: str, folder: str | None, place: str) -> str:
         """The machine's name as its description spells it."""
+        name = "".join(filter(str.isprintable, " ".join(normalize("NFC", name).split())))
         if not name:
             name = next(iter(self._given)) if len(self._given) == 1 else UNNAMED
         if known := _match(name, self._given):

@@ -63,6 +63,8 @@ def _read_column(table: Table, column: Column, status: NDArray[np.object_]) -> N
     times = table.numbers(column)
     open_rows = (status == "") | (status == OK)
     odd = open_rows & ~((times > 0) & (times < np.inf))
+    if not open_rows.all():
+        _warn_of_odd_status(table, status, ~open_rows & (times > 0))
     if odd.any():
         failure = column.map(_failure)
         failure[times == np.inf] = "failed"
@@ -71,6 +73,16 @@ def _read_column(table: Table, column: Column, status: NDArray[np.object_]) -> N
         failed = odd & (failure != "")
         status[failed] = failure[failed]
     return np.where(open_rows & ~odd, times, np.nan)
+
+
+def _warn_of_odd_status(
+    table: Table, status: NDArray[np.object_], has_time: NDArray[np.bool_]
+) -> None:
+    """A row with a time, and a word that names no failure, may be a success by another name."""
+    odd = [word for word in dict.fromkeys(status[has_time]) if not _failure(word)]
+    if odd:
+        row = int((has_time & (status == odd[0])).argmax())
+        warn(f'{table.place(row)}: the status "{odd[0][:40]}" is not "ok", so it counts as a failure')
 
 
 def _status(cell: str) -> str:

@@ -16,7 +16,8 @@ _MARKS_AND_PADDING = b"\x00\xbb\xbf\xef\xfe\xff \t\r\n"
 
 def parse_json(path: str, content: bytes) -> Sheet | None:
     """None if the content is not JSON."""
-    if not re.match(rb"\{|\[[\[{\]]", content[:1024].translate(None, _MARKS_AND_PADDING)):
+    start = content[:1024].translate(None, _MARKS_AND_PADDING)
+    if not (re.match(rb"\{|\[[\[{\]]", start) or (start and path.lower().endswith(".json"))):
         return None
     document = _load(path, as_utf8(path, content).decode())
     for each in FORMATS:

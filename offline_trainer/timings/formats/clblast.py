@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from offline_trainer.tables import fold
 from offline_trainer.timings.formats.fields import Entry, entries_table, field
 from offline_trainer.timings.sheet import Sheet, with_constants
 
@@ -19,7 +20,7 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
     results = field(path, document, "results", list)
     entries = [_entry(f"{path}, entry {number}", each) for number, each in enumerate(results, 1)]
     kernels = [str(result.get("kernel")) for result in results]
-    if len(set(kernels)) > 1:  # then the choice among them is one more tunable
+    if len(set(map(fold, kernels))) > 1:  # then the choice among them is one more tunable
         entries = [
             ({"kernel": kernel, **configuration}, time, status)
             for kernel, (configuration, time, status) in zip(kernels, entries, strict=True)

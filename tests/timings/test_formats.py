@@ -1,0 +1,206 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from offline_trainer.feedback import SeqtuneWarning
+from offline_trainer.kernels import Kernel, load_kernel
+from offline_trainer.timings import read_timings
+from runtime_plugin import SeqtuneError
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CACHE = {
+    "device_name": "Some GPU",
+    "kernel_name": "blur<float, 3>",
+    "problem_size": [640, 480],
+    "tune_params_keys": ["block", "mode"],
+    "tune_params": {"block": [32, 64, 128], "mode": ["auto", 2]},
+    "objective": "time",
+    "cache": {
+        "32,auto": {"block": 32, "mode": "auto", "time": 2.0, "times": [1.0, 3.0]},
+        "64,2": {"block": 64, "mode": 2, "time": "CompilationFailedConfig"},
+        "128,2": {"block": 128, "mode": 2, "__error__": "RuntimeFailedConfig"},
+    },
+}
+CACHE_ROWS = [
+    ("Some GPU", 640, 480, 32, "auto", 0.002, "ok"),
+    ("Some GPU", 640, 480, 64, "2", None, "compile_failed"),
+    ("Some GPU", 640, 480, 128, "2", None, "runtime_failed"),
+]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def save(document, name="t.json"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(document if isinstance(document, str) else json.dumps(document))
+    return name
+
+
+def rows(timings):
+    table = timings.table.astype(object)
+    return list(table.where(table.notna(), None).itertuples(index=False, name=None))
+
+
+def test_a_kernel_tuner_cache_implies_its_kernel():
+    timings = read_timings(None, save(CACHE))
+    assert timings.kernel == Kernel(
+        "blur_float_3", ("nx", "ny"), ("block", "mode"), values={"mode": ("2", "auto")}
+    )
+    assert rows(timings) == CACHE_ROWS
+    assert read_timings(None, "t.json", key="w,h").kernel.sizes == ("w", "h")
+    assert rows(read_timings(Kernel("k", ("w", "h"), ("block", "mode")), "t.json")) == CACHE_ROWS
+    with pytest.raises(SeqtuneError, match=r"does not name its sizes \(640, 480\)"):
+        read_timings(Kernel("k", ("m", "n", "k"), ("block",)), "t.json")
+
+
+def test_a_cache_may_be_gzipped_unclosed_or_torn():
+    unclosed = json.dumps(CACHE)[:-2] + ","
+    Path("t.json.gz").write_bytes(gzip.compress(unclosed.encode()))
+    assert rows(read_timings(None, "t.json.gz")) == CACHE_ROWS
+    with pytest.warns(SeqtuneWarning, match="last entry is cut short"):
+        assert rows(read_timings(None, save(unclosed[:-20]))) == CACHE_ROWS[:2]
+
+
+def test_caches_merge_only_if_they_are_of_one_kernel():
+    other = CACHE | {"problem_size": [64, 48]}
+    assert len(read_timings(None, [save(CACHE), save(other, "u.json")]).table) == 6
+    with pytest.raises(SeqtuneError, match="A model is for one kernel"):
+        read_timings(None, ["t.json", save(CACHE | {"kernel_name": "sharpen"}, "u.json")])
+
+
+def t4_result(block, invalidity="correct", **more):
+    fields = {"invalidity": invalidity, "correctness": 1, "times": {"runtimes": [1, 2, 9]}}
+    return {"configuration": {"block": block}, **fields, **more}
+
+
+def test_t4_results_keep_their_units_and_failures():
+    results = [
+        t4_result(1, measurements=[{"name": "time", "value": 3, "unit": "ms"}]),
+        t4_result(2, measurements=[{"name": "time", "value": 4, "unit": ""}]),
+        t4_result(3),
+        t4_result(4, "timeout"),
+        t4_result(5, correctness=0),
+    ]
+    document = {"metadata": {"timeunit": "seconds"}, "results": results}
+    assert rows(read_timings(None, f"gpu1={save(document)}", key="n=7")) == [
+        ("gpu1", 7, 1, 0.003, "ok"),
+        ("gpu1", 7, 2, 4.0, "ok"),
+        ("gpu1", 7, 3, 2.0, "ok"),
+        ("gpu1", 7, 4, None, "timeout"),
+        ("gpu1", 7, 5, None, "wrong_result"),
+    ]
+
+
+def clblast(precision, family):
+    parameters = {"PRECISION": precision, "MWG": 16}
+    return {
+        **{"kernel_family": family, "precision": str(precision), "device": "Some GPU"},
+        **{"arg_m": "256", "arg_n": "128", "arg_alpha": "2.00"},
+        "results": [{"kernel": "Xgemm", "time": precision / 32, "parameters": parameters}],
+    }
+
+
+def test_clblasts_precision_is_a_variant():
+    files = [save(clblast(64, "xgemm_1"), "a.json"), save(clblast(32, "xgemm_2"), "b.json")]
+    timings = read_timings(None, files)
+    assert timings.kernel == Kernel("xgemm", ("m", "n"), ("MWG",), {"precision": (32, 64)})
+    assert rows(timings) == [
+        ("Some GPU", 32, 256, 128, 16, 0.001, "ok"),
+        ("Some GPU", 64, 256, 128, 16, 0.002, "ok"),
+    ]
+
+
+def autotune(key, maxnreg=None):
+    options = {"num_warps": 4, "num_ctas": 1, "num_stages": 2, "pre_hook": None}
+    timed = (({"BLOCK": 64, "EVEN": True}, 2.0), ({"BLOCK": 128, "EVEN": False}, float("inf")))
+    return {
+        "key": key,
+        "configs_timings": [
+            [{"kwargs": kwargs, "maxnreg": maxnreg, **options}, [median, 1.0, 9.0]]
+            for kwargs, median in timed
+        ],
+    }
+
+
+def test_tritons_cache_folder_is_read_with_its_key_named():
+    save(autotune([512, True, "fp8", *["torch.float16"] * 2]), "cache/A/add.autotune.json")
+    save(autotune([64, False, "fp8", "torch.int8", "torch.float16"]), "cache/B/add.autotune.json")
+    timings = read_timings(None, "gpu1=cache", key="n,causal,mode")
+    variants = {"causal": (0, 1), "mode": ("fp8",), "dtype": ("float16", "int8_float16")}
+    assert timings.kernel == Kernel(
+        "add", ("n",), ("num_warps", "num_stages", "BLOCK", "EVEN"), variants
+    )
+    assert rows(timings)[2:] == [
+        ("gpu1", 1, "fp8", "float16", 512, 4, 2, 64, 1, 0.002, "ok"),
+        ("gpu1", 1, "fp8", "float16", 512, 4, 2, 128, 0, None, "failed"),
+    ]
+    with pytest.raises(SeqtuneError, match=r"\(512, True, fp8\).*--key"):
+        read_timings(None, "cache")
+    save(autotune([8, True, "fp8", "torch.float16"], 128), "cache/C/add.autotune.json")
+    assert "maxnreg" in read_timings(None, "cache", key="n,causal,mode").kernel.tunables
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ({"a": 1}, "is JSON, but not a Kernel Tuner cache"),
+        ('{"results": [{"a', "line 1, column 15: the file is cut short"),
+        ("// note\n{}", "line 1, column 1: is not JSON"),
+        ("[" * 100_000, "nests too deeply"),
+        (CACHE | {"cache": {}}, "has no timings"),
+        (CACHE | {"cache": []}, '"cache" is not an object'),
+        (CACHE | {"cache": {"1": {"block": 1}}}, 'entry "1": has no "mode"'),
+        (CACHE | {"cache": {"1": {"block": 1, "mode": 1, "time": -1}}}, "is not a time"),
+        (CACHE | {"cache": {"1": {"block": 1, "mode": "\0", "time": 1}}}, "control character"),
+        ({"results": [t4_result(1)]}, "entry 1: its time has no unit"),
+        ({"results": [t4_result(1, "fine")]}, '"invalidity" is "fine"'),
+        ({"results": [], "schema_version": "2.0.0"}, "only version 1"),
+        ({"key": [1], "configs_timings": [[1]]}, "entry 1: is not a pair"),
+    ],
+)
+def test_bad_files_are_named(document, message):
+    with pytest.raises(SeqtuneError, match=f"t.json.*{message}"):
+        read_timings(None, save(document))
+
+
+def test_init_writes_a_kernel_file_that_reads_the_same_data(seqtune):
+    assert seqtune("init", save(CACHE), "--key", "w,h", "-o", "k.toml").status == 0
+    kernel = load_kernel("k.toml")
+    assert kernel.values == {"block": (32, 64, 128), "mode": (2, "auto")}
+    assert rows(read_timings(kernel, "t.json")) == CACHE_ROWS
+    edited = Path("k.toml").read_text()
+    assert seqtune("init", "-o", "k.toml").status == 2
+    assert Path("k.toml").read_text() == edited
+    assert load_kernel(save(seqtune("init").out, "example.toml")).values
+
+
+def test_the_shared_cache_and_t4_results_hold_the_same_timings(shared_data):
+    folder = shared_data / "tuner-files"
+    kernel = load_kernel(shared_data / "timings/conv2d_gpu_mixed/kernel.toml")
+    cache = folder / "kerneltuner_cache_convolution_A100.excerpt.json"
+    t4 = folder / "t4_results_convolution_A100.excerpt.json"
+    one = read_timings(kernel, f"A100={cache}", shared_data / "machines")
+    other = read_timings(kernel, f"A100={t4}", shared_data / "machines", "width=4096,height=4096")
+    assert rows(one) == rows(other)
+    assert rows(one)[0][-2:] == (pytest.approx(3.8753279e-3), "ok")
+    assert set(one.table["status"]) == {"ok", "compile_failed", "runtime_failed"}
+
+
+def test_the_shared_cache_reads_the_same_when_it_is_unclosed(shared_data):
+    cache = shared_data / "tuner-files/kerneltuner_cache_vector_add.json"
+    unclosed = cache.read_text().rstrip()[:-1].rstrip()[:-1].rstrip() + ","
+    assert rows(read_timings(None, save(unclosed))) == rows(read_timings(None, cache))
+    assert len(read_timings(None, cache).table) == 15
+
+
+def test_the_shared_clblast_files_best_is_the_one_that_it_states(shared_data):
+    table = read_timings(None, shared_data / "tuner-files/clblast_xaxpy_32.json").table
+    best = table.loc[table["seconds"].idxmin()]
+    assert best[["n", "VW", "WGS", "WPT"]].tolist() == [4194304, 8, 512, 4]
+    assert best["seconds"] == pytest.approx(1.25e-3, abs=5e-6)
