@@ -1,13 +1,15 @@
 """From rows of cells to a table: finds the header, and passes over titles and blank rows."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from offline_trainer.feedback import warn
+from offline_trainer.tables.numbers import to_float
 from offline_trainer.tables.table import Column, Table
 from offline_trainer.tables.writing import unescape
 from runtime_plugin import SeqtuneError
@@ -55,8 +57,21 @@ def _header_position(source: str, head: list[list[str]], is_header: IsHeader | N
         below = sorted(extents[index + 1 :]) or [0]
         named = sum(map(bool, head[position]))
         if extents[index] >= max(2, below[len(below) * 3 // 4]) and named >= extents[index] / 2:
+            if not _holds_measurements(head[position]):
+                return position
+            # A header is narrower than its rows if it leaves a column unnamed.
+            if index and extents[index - 1] > max(1, extents[index] / 2):
+                return filled[index - 1]
+            warn(f"{source}, row {position + 1}: is taken as the header, though it holds numbers")
             return position
     return filled[0]
+
+
+def _holds_measurements(row: list[str]) -> bool:
+    """Whether most cells after the first are numbers. Rising ones, such as 1, 2, 4, are names."""
+    numbers = [to_float(cell.replace(",", "."), ".") for cell in row[1:] if cell]
+    is_series = all(a < b and b.is_integer() for a, b in pairwise([0.0, *numbers]))
+    return not is_series and sum(map(math.isfinite, numbers)) > len(numbers) / 2
 
 
 class Grid:
@@ -94,7 +109,7 @@ class Grid:
         kept = []
         count = 0
         for count, row in enumerate(rows, 1):
-            is_plain = len(row) == width and row[-1].strip() and row[0] != self.header[0]
+            is_plain = len(row) == width and row[-1].strip() and self.header[0] not in row[0]
             if is_plain or self._mend(row, self.next_number + count - 1):
                 cells += row
                 kept.append(count - 1)

@@ -82,7 +82,9 @@ def _warn_of_odd_status(
     odd = [word for word in dict.fromkeys(status[has_time]) if not _failure(word)]
     if odd:
         row = int((has_time & (status == odd[0])).argmax())
-        warn(f'{table.place(row)}: the status "{odd[0][:40]}" is not "ok", so it counts as a failure')
+        warn(
+            f'{table.place(row)}: the status "{odd[0][:40]}" is not "ok", so it counts as a failure'
+        )
 
 
 def _status(cell: str) -> str:

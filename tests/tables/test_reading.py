@@ -70,8 +70,18 @@ def test_a_windows_code_page_and_a_footnote_are_read_with_a_warning(tmp_path):
         assert_is_clean(read(tmp_path, CLEAN + "Source: the lab\n"))
 
 
+def test_numbers_in_the_header_are_names_only_if_they_rise(tmp_path):
+    assert read(tmp_path, "By threads,\nprogram,1,2\ngcc,2.5,1.5\n").header == ["program", "1", "2"]
+    with pytest.warns(SeqtuneWarning, match="row 1: is taken as the header"):
+        read(tmp_path, "alpha,1.5,2\nbeta,2.5,3\n")
+
+
 def test_rows_keep_their_numbers_in_the_file(tmp_path):
-    assert read(tmp_path, "Title\n\n" + CLEAN.replace("gamma", "\ngamma")).rows.tolist() == [4, 5, 7]
+    assert read(tmp_path, "Title\n\n" + CLEAN.replace("gamma", "\ngamma")).rows.tolist() == [
+        4,
+        5,
+        7,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +91,7 @@ def test_rows_keep_their_numbers_in_the_file(tmp_path):
         ("a,b\n", "no rows under its header"),
         ("a,b,c\nx,1,2\nx,1,2\ny,1,2\nz,1,2\ny,1\n", "row 6: has 2 cells, but the header has 3"),
         ("a,b\nx,1\nx,1\ny,1\nz,1\ny,1,5\n", "row 6: has 3 cells, but the header has 2"),
+        ("a,b\nx,1.5,2\ny,2.5,3\n", "row 2: has 3 cells, but the header has 2"),
         ('a,b\n1,"x\n2,y\n', "row 2: a quote is left open"),
         ("a;b\nx;1,5\ny;2.5\n", 'row 2, column "b": "1,5" has a decimal comma, but "2.5"'),
         ("a;b\nx;7\ny;1.250\n", 'row 3, column "b": "1.250" .* Write it as 1250 or as 1.2500'),

@@ -201,7 +201,11 @@ def test_a_table_needs_only_its_sizes_named():
     with pytest.warns(SeqtuneWarning, match="not taken as tunables.*gflops"):
         kernel = read_timings(None, save(text, "2d-blur.csv"), key="m,flag,n=16").kernel
     assert kernel == Kernel(
-        "_2d_blur", ("m", "n"), ("Block_size", "plan"), {"flag": (0, 1)}, values={"plan": ("a", "b")}
+        "_2d_blur",
+        ("m", "n"),
+        ("Block_size", "plan"),
+        {"flag": (0, 1)},
+        values={"plan": ("a", "b")},
     )
     with pytest.raises(SeqtuneError, match="does not say which columns are sizes"):
         read_timings(None, "2d-blur.csv")
