@@ -16,22 +16,22 @@ _FOLDER = os.path.join(os.path.dirname(__file__), "machines")
 def load_machine(
     source: str | os.PathLike[str] | Machine, gpu: int | str | None, nodes: int | None
 ) -> Machine:
+    name = source.strip().lower() if isinstance(source, str) else None
     if isinstance(source, Machine):
+        _refuse_gpu(gpu, source.name)
         machine = source
-    elif isinstance(source, str) and source.strip().lower() == "host":
-        machine = Machine.host()
+    elif name == "host" or name in NAMED_MACHINES:
+        _refuse_gpu(gpu, name)
+        machine = Machine.host() if name == "host" else _read(f"{_FOLDER}/{name}.toml", None)
     else:
-        return _on_nodes(_read(_find(source), gpu), nodes)
-    _refuse_gpu(gpu, machine.name)
+        machine = _read(_as_path(source), gpu)
     return _on_nodes(machine, nodes)
 
 
-def _find(source: str | os.PathLike[str]) -> str:
+def _as_path(source: str | os.PathLike[str]) -> str:
     if not isinstance(source, str | os.PathLike):
         raise SeqtuneError(f"{source!r:.80} is not a machine, a machine's name or a path")
     path = os.fspath(source)
-    if isinstance(source, str) and (name := path.strip().lower()) in NAMED_MACHINES:
-        return os.path.join(_FOLDER, f"{name}.toml")
     if os.path.exists(path) or "." in path or os.sep in path:
         return path
     names = ("host", *NAMED_MACHINES)

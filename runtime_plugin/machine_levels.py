@@ -23,6 +23,11 @@ _POWERS = {"": 0, "b": 0, "byte": 0, "bytes": 0} | {
     for power, prefix in enumerate("kmgtp", start=1)
     for suffix in ("", "b", "i", "ib")
 }
+_FORMS = dict.fromkeys(CAPACITIES, 'a number, or a size such as "32 KiB"') | {
+    "bandwidth": "a number of bytes per second, such as 448e9",
+    "latency": "a number of seconds, such as 5e-6",
+    "flops": "a number of operations per second, such as 1.5e12",
+}
 
 
 def bad_machine(message: str) -> SeqtuneError:
@@ -82,22 +87,22 @@ def _kind(written: object, place: str) -> int:
 
 
 def _number(field: str, written: Any, place: str) -> float:
-    problem = f"{place}: {field} is {written!r:.80};"
+    def refusal(advice: str) -> SeqtuneError:
+        return bad_machine(f"{place}: {field} is {written!r:.80}; {advice}")
+
     try:
         value = _parse(written, with_unit=field in CAPACITIES)
     except (KeyError, TypeError, ValueError):
-        forms = {"bandwidth": "of bytes/s", "latency": "of seconds", "flops": "such as 1.5e12"}
-        form = 'or a size such as "32 KiB"' if field in CAPACITIES else forms.get(field, "")
-        raise bad_machine(f"{problem} write a number {form}".strip()) from None
+        raise refusal(f"write {_FORMS.get(field, 'a number')}") from None
+    if abs(value) >= (1e300 if field in SPEEDS else 2**63):
+        raise SeqtuneError(f"{place}: {field} is too large", "past_limit")
     if not value > 0:
         hint = "" if field == "children" else ", or left out if it is unknown"
-        raise bad_machine(f"{problem} it must be positive{hint}")
-    if value >= (1e300 if field in SPEEDS else 2**63):
-        raise SeqtuneError(f"{problem} that is too large", "past_limit")
+        raise refusal(f"it must be positive{hint}")
     if field in SPEEDS:
         return float(value)
     if value != int(value):
-        raise bad_machine(f"{problem} it must be a whole number")
+        raise refusal("it must be a whole number")
     return int(value)
 
 

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from toolchain import ROOT, cmake_build, run
 
 from offline_trainer.cli import main
 
@@ -27,10 +28,19 @@ class Outcome:
 def seqtune(capsys):
     """Runs the command line in this process."""
 
-    def run(*arguments):
+    def invoke(*arguments):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
-    return run
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The prefix into which `cmake --install` put the C library. It has been moved since."""
+    folder = tmp_path_factory.mktemp("installed")
+    cmake_build(ROOT, folder / "build", "-DCMAKE_INSTALL_LIBDIR=lib")
+    run("cmake", "--install", folder / "build", "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "prefix")
