@@ -35,7 +35,7 @@ class Svr(Learner):
 
     def fit_rows(self, features: Matrix, targets: Matrix, weights: Matrix) -> None:
         self.offset_, self.scale_ = standardisation(features, weights)
-        self.gamma_ = 1 / max(np.count_nonzero(self.scale_), 1)
+        self.gamma_ = 1 / max(int(np.count_nonzero(self.scale_)), 1)
         most = min(int(np.sqrt(_WORK / targets.shape[1])), _MOST_ROWS)
         rows = some_rows(len(features), most, self.random_state)
         points = (features[rows] - self.offset_) * self.scale_
