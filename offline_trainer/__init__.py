@@ -4,12 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    pass
+    from offline_trainer.evaluation import Evaluation, evaluate
 
 # Imported on first use, so that `seqtune map` loads no training library.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
+}
 
-__all__: list[str] = []
+__all__: list[str] = [
+    "Evaluation",
+    "evaluate",
+]
 
 
 def __getattr__(name: str) -> Any:

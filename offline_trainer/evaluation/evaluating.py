@@ -1,0 +1,86 @@
+"""Train without some cases, export, and let the C library decide those cases."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from itertools import compress, groupby
+from typing import Any
+
+from offline_trainer.evaluation.baselines import Baselines
+from offline_trainer.evaluation.folds import default_hold_out, make_folds
+from offline_trainer.evaluation.record import Record
+from offline_trainer.evaluation.replay import Replayer
+from offline_trainer.evaluation.result import CaseResult, Evaluation
+from offline_trainer.feedback import SeqtuneWarning, warn
+from offline_trainer.flat.cases import Flags, some_timings, usable_timings
+from offline_trainer.flat.training import train_flat
+from offline_trainer.kernels import Kernel, load_kernel
+from offline_trainer.learners import make_learner
+from offline_trainer.parallel import run_jobs
+from offline_trainer.timings import Data, Key, Machines, Timings, read_timings, split_arguments
+from runtime_plugin import Machine, Model, SeqtuneError
+
+Trainer = Callable[[Timings], Model]  # must pickle
+
+# A model of a machine with no description ignores the machine that it is bound to.
+_ANY_MACHINE = [{"kind": "memory", "children": 1}, {"kind": "core"}]
+
+
+def evaluate(
+    kernel: Kernel | Data | None,
+    data: Data = (),
+    machines: Machines = None,
+    hold_out: str | None = None,
+    learner: Any = None,
+    seed: int = 0,
+    key: Key = None,
+) -> Evaluation:
+    """The share of the optimum on held-out "sizes" or "machines"; by default, sizes if they vary.
+
+    The other arguments are `train`'s.
+    """
+    if learner is not None:
+        make_learner(learner)  # a wrong name is refused before the long work
+    given, sources = split_arguments(kernel, data)
+    timings = read_timings(given and load_kernel(given), sources, machines, key)
+    if timings.kernel.is_tree:
+        raise SeqtuneError(f"evaluate takes a flat kernel, and {timings.kernel.name} is a tree")
+    timings = usable_timings(timings)
+    name = learner if isinstance(learner, str) else type(learner).__name__
+    train = partial(train_flat, learner=learner, seed=seed)
+    return cross_validate(timings, train, hold_out, "auto" if learner is None else name, seed)
+
+
+def cross_validate(
+    timings: Timings, train: Trainer, hold_out: str | None, learner: str, seed: int
+) -> Evaluation:
+    """For either form of kernel. Every case of `timings` has a success."""
+    record = Record(timings)
+    hold_out = hold_out or default_hold_out(record.cases)
+    folds = make_folds(record.cases, hold_out, seed)
+    work = partial(_run_fold, timings, record, train, hold_out)
+    cases = [case for fold in run_jobs(work, folds, "Evaluating") for case in fold]
+    cases.sort(key=lambda case: (case.machine, str(case.variant), *case.sizes.values()))
+    untimed = sum(case.pick_status == "untimed" for case in cases)
+    if untimed > len(cases) / 10:
+        warn(
+            f"in {untimed} of {len(cases)} cases the pick was never timed there, and counts as "
+            "that case's slowest time. The true shares are higher."
+        )
+    return Evaluation(timings.kernel.name, hold_out, learner, seed, len(folds), tuple(cases))
+
+
+def _run_fold(
+    timings: Timings, record: Record, train: Trainer, hold_out: str, held: Flags
+) -> list[CaseResult]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SeqtuneWarning)  # they concern a model that is not kept
+        model = train(some_timings(timings, ~held[record.row_case]))
+    seen = list(compress(record.cases, ~held))
+    replayer = Replayer(record, Baselines(timings.kernel, record, seen, hold_out))
+    results = []
+    bindings = groupby(compress(record.cases, held), lambda case: (case.machine, case.variant))
+    for (name, variant), cases in bindings:
+        tuner = model.bind(timings.machines[name] or Machine(_ANY_MACHINE), variant)
+        results += [replayer.score(tuner, case) for case in cases]
+    return results

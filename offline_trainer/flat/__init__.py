@@ -1,0 +1,1 @@
+"""Training for flat kernels: timings in, a model with a head per good configuration out."""

@@ -1,0 +1,106 @@
+"""From timings to a flat kernel's model."""
+
+import json
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from offline_trainer.export import check_engines, export_graph, pack_floats, runs_natively, seal
+from offline_trainer.feedback import warn
+from offline_trainer.flat import inputs as features
+from offline_trainer.flat.cases import Integers, read_cases, usable_timings
+from offline_trainer.flat.distillation import distil
+from offline_trainer.flat.inputs import Input, compute
+from offline_trainer.flat.packing import pack_candidates, pack_inputs
+from offline_trainer.flat.portfolio import choose_heads, column_order, safe_scores, stand_ins
+from offline_trainer.flat.selection import choose
+from offline_trainer.flat.slowdowns import Slowdowns, tabulate, to_score
+from offline_trainer.learners import make_learner, wants_raw_features
+from offline_trainer.timings import Timings
+from runtime_plugin import Model, SeqtuneError
+
+FEATURE_SET = "flat-1"
+_GIVEN_LEARNER_HEADS = 32  # some learners cost a whole fit, and a whole evaluation, for each head
+
+
+@dataclass(frozen=True)
+class _Fit:
+    heads: Integers  # columns of the table
+    inputs: list[Input]
+    estimator: BaseEstimator
+    provenance: dict[str, Any]
+
+
+def train_flat(
+    timings: Timings, learner: str | BaseEstimator | None = None, seed: int = 0
+) -> Model:
+    """With no learner, cross-validation chooses one."""
+    if learner is not None:
+        make_learner(learner)  # a wrong name is refused before the long work
+    timings = usable_timings(timings)
+    cases = read_cases(timings)
+    with threadpool_limits(1):  # sums then have one order, whatever the number of cores
+        table = tabulate(cases, seed)
+        fit = _fit_chosen(table, seed) if learner is None else _fit_given(table, learner, seed)
+        columns = column_order(table, fit.heads)
+        proto = export_graph(fit.estimator, len(fit.inputs))
+        check_engines(fit.estimator, proto, compute(fit.inputs, table.points))
+        order = np.append(table.pool[columns], table.rest)
+        counts = {"timings": len(timings.table), "cases": len(cases), "candidates": len(order)}
+        provenance = {**fit.provenance, "seed": seed, "machines": list(timings.machines), **counts}
+        metadata = {
+            "seqtune.kernel": timings.kernel.to_text(),
+            "seqtune.features": FEATURE_SET,
+            "seqtune.provenance": json.dumps({**provenance, "heads": len(fit.heads)}),
+            "seqtune.flat.heads": pack_floats(safe_scores(table, fit.heads)),
+            "seqtune.flat.stand_ins": pack_floats(
+                stand_ins(table, fit.heads, columns[len(fit.heads) :])
+            ),
+            **pack_candidates(cases.candidates[order]),
+            **pack_inputs(fit.inputs, cases),
+        }
+    if runs_natively(proto):
+        return Model.from_bytes(seal(proto, "model", metadata))
+    warn(
+        f"the library does not evaluate {provenance['learner']} by itself: load the model with "
+        'engine="onnxruntime", or from C with an evaluator'
+    )
+    return Model.from_bytes(seal(proto, "model", metadata), engine="onnxruntime")
+
+
+def _fit_chosen(table: Slowdowns, seed: int) -> _Fit:
+    heads = choose_heads(table)
+    choice = choose(table, heads, seed)
+    inputs, estimator = distil(table.points, to_score(table.values[:, heads]), choice, seed)
+    provenance = {
+        "learner": "auto",
+        "unseen_sizes": choice.sizes,
+        "unseen_machines": choice.machines,
+        "validation": {"sizes": choice.size_shares, "machines": choice.machine_shares},
+    }
+    return _Fit(heads, inputs, estimator, provenance)
+
+
+def _fit_given(table: Slowdowns, learner: str | BaseEstimator, seed: int) -> _Fit:
+    points, heads = table.points, choose_heads(table, _GIVEN_LEARNER_HEADS)
+    if wants_raw_features(learner):
+        of_sizes, of_machine = features.size_inputs(points, "size"), "raw"
+    else:
+        of_sizes, of_machine = features.size_inputs(points) + features.shape_inputs(points), "fact"
+    inputs = of_sizes + features.variant_inputs(points) + features.fact_inputs(points, of_machine)
+    name = learner if isinstance(learner, str) else type(learner).__name__
+    estimator = make_learner(learner, seed)
+    scores = to_score(table.values[:, heads]).astype(np.float64)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            estimator.fit(compute(inputs, points).astype(np.float64), scores)
+            estimator.predict(compute(inputs, points[:1]).astype(np.float64))
+    except ValueError as error:
+        raise SeqtuneError(f"{name} cannot be fitted to {len(points)} cases: {error}") from error
+    return _Fit(heads, inputs, estimator, {"learner": name})
