@@ -29,15 +29,18 @@ static const sq_value *absorb_scaler(const sq_value *in, sq_value *layer) {
     return in->unscaled;
 }
 
-static seqtune_status transpose(sq_planner *planner, sq_value *layer) {
-    size_t stride = sq_padded(layer->layer_inputs), padded = sq_padded(layer->width);
-    float *weights;
-    SQ_KEEP(planner, weights, (layer->width + 7) / 8 * 8 * stride);
+static float *weight_at(const sq_value *layer, size_t row, size_t column) {
+    if (layer->narrow) return layer->weights + (row / 16 * SQ_NARROW + column) * 16 + row % 16;
+    return layer->weights + row * sq_padded(layer->width) + column;
+}
+
+static seqtune_status make_narrow(sq_planner *planner, sq_value *layer) {
+    sq_value wide = *layer;
+    layer->narrow = true;
+    SQ_KEEP(planner, layer->weights, SQ_NARROW * sq_padded(layer->layer_inputs));
     for (size_t row = 0; row < layer->layer_inputs; row++)
         for (size_t column = 0; column < layer->width; column++)
-            weights[column * stride + row] = layer->weights[row * padded + column];
-    layer->weights = weights;
-    layer->transposed = true;
+            *weight_at(layer, row, column) = *weight_at(&wide, row, column);
     return SEQTUNE_OK;
 }
 
@@ -58,8 +61,8 @@ static seqtune_status add_steps(sq_planner *planner, const sq_value *in, sq_valu
     }
     /* The other two routines read whole vectors, so they need the padding that a layer leaves. */
     if (in->weights && in->width >= 32) {
-        if (layer->width <= 16) {
-            SQ_TRY(transpose(planner, layer));
+        if (layer->width <= SQ_NARROW) {
+            SQ_TRY(make_narrow(planner, layer));
             step.routine = planner->simd->narrow_layer;
         } else if (planner->steps[in->layer].floor == 0) {
             step.routine = planner->simd->sparse_layer;
@@ -157,12 +160,9 @@ bool sq_layer_shift(sq_planner *planner, sq_value *value, const float *shift, fl
 bool sq_layer_rescale(sq_planner *planner, sq_value *value, const float *scale) {
     if (!is_open(planner, value) || value->rescaled) return false;
     value->rescaled = true;
-    size_t row_stride = value->transposed ? 1 : sq_padded(value->width);
-    size_t column_stride = value->transposed ? sq_padded(value->layer_inputs) : 1;
-    for (size_t column = 0; column < value->width; column++) {
-        value->bias[column] *= scale[column];
-        for (size_t row = 0; row < value->layer_inputs; row++)
-            value->weights[row * row_stride + column * column_stride] *= scale[column];
-    }
+    for (size_t column = 0; column < value->width; column++) value->bias[column] *= scale[column];
+    for (size_t row = 0; row < value->layer_inputs; row++)
+        for (size_t column = 0; column < value->width; column++)
+            *weight_at(value, row, column) *= scale[column];
     return true;
 }

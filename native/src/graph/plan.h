@@ -29,7 +29,7 @@ typedef struct sq_value {
     /* Set if a layer wrote it, so that what follows can be folded into that layer. */
     float *weights, *bias;
     size_t layer, layer_inputs; /* the step's index; the rows of `weights` */
-    bool transposed, rescaled;
+    bool narrow, rescaled;
 
     /* Set if it is (unscaled - offset) * scale, which a layer that follows can take over. */
     const struct sq_value *unscaled;

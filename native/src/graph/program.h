@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 
 #define SQ_SCRATCH 4096 /* floats of stack that a run may use */
+#define SQ_NARROW 8     /* the most outputs of a narrow layer */
 
 /* Rounds up to whole vectors of the widest instruction set. */
 static inline size_t sq_padded(size_t width) { return (width + 15) & ~(size_t)15; }
@@ -38,7 +39,7 @@ typedef struct sq_simd {
     const char *name;
     sq_routine *layer;        /* weights[inputs][padded outputs] */
     sq_routine *sparse_layer; /* the same, for a padded `a` with many zeros */
-    sq_routine *narrow_layer; /* weights[padded outputs][padded inputs], for a padded `a` */
+    sq_routine *narrow_layer; /* weights[padded inputs / 16][SQ_NARROW][16], for a padded `a` */
     sq_routine *exp, *sigmoid, *tanh;
     sq_routine *ensemble; /* an sq_ensemble; pads its output unless that is one float */
 } sq_simd;

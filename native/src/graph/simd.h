@@ -5,7 +5,7 @@
  *   splat, multiply_add
  *   at_least(floor, x)   the larger, or x if that is NaN
  *   nonzero(x)           a bit for each lane that is not zero
- *   sum_each(x, out)     the sums of the lanes of eight vectors
+ *   sum_each(x)          in lane i, the sum of the lanes of x[i], for up to SQ_NARROW vectors
  *
  * Loops with constant bounds are unrolled, so that arrays of vectors stay in registers. */
 #include <string.h>
@@ -36,6 +36,7 @@ typedef struct panel {
 INLINE void accumulate(panel *p, int chain, const float *in, size_t at) {
     vec x = splat(in[at]);
     const float *weights = p->weights + at * p->stride;
+    __asm__("" : "+r"(weights)); /* or GCC keeps an index register for each vector */
     UNROLL for (int v = 0; v < p->width; v++) {
         vec *sum = &p->sums[chain * p->width + v];
         *sum = multiply_add(x, load(weights + v * LANES), *sum);
@@ -86,28 +87,30 @@ INLINE void run_panel(const sq_step *step, const float *in, const float *bias, f
         accumulate_active(&p, in, step->inputs);
     else
         accumulate_all(&p, in, step->inputs);
+    vec floor = splat(step->floor);
     UNROLL for (int v = 0; v < width; v++) {
         vec sum = p.sums[v];
         if (p.chains > 1) sum += p.sums[width + v];
         if (p.chains > 2) sum += p.sums[2 * width + v] + p.sums[3 * width + v];
-        store(out + first + v * LANES, at_least(splat(step->floor), sum));
+        store(out + first + v * LANES, at_least(floor, sum));
     }
 }
 
 INLINE void run_panels(const sq_step *step, const float *in, const float *bias, float *out,
                        bool sparse) {
-    size_t padded = sq_padded(step->outputs);
-    for (size_t first = 0; first < padded; first += SUMS * LANES)
-        switch ((padded - first) / LANES) {
-        case 1: run_panel(step, in, bias, out, first, 1, sparse); break;
-        case 2: run_panel(step, in, bias, out, first, 2, sparse); break;
-        case 3: run_panel(step, in, bias, out, first, 3, sparse); break;
-        case 4: run_panel(step, in, bias, out, first, 4, sparse); break;
-        case 5: run_panel(step, in, bias, out, first, 5, sparse); break;
-        case 6: run_panel(step, in, bias, out, first, 6, sparse); break;
-        case 7: run_panel(step, in, bias, out, first, 7, sparse); break;
-        default: run_panel(step, in, bias, out, first, SUMS, sparse);
-        }
+    size_t padded = sq_padded(step->outputs), first = 0;
+    for (; padded - first > SUMS * LANES; first += SUMS * LANES)
+        run_panel(step, in, bias, out, first, SUMS, sparse);
+    switch ((padded - first) / LANES) {
+    case 1: run_panel(step, in, bias, out, first, 1, sparse); break;
+    case 2: run_panel(step, in, bias, out, first, 2, sparse); break;
+    case 3: run_panel(step, in, bias, out, first, 3, sparse); break;
+    case 4: run_panel(step, in, bias, out, first, 4, sparse); break;
+    case 5: run_panel(step, in, bias, out, first, 5, sparse); break;
+    case 6: run_panel(step, in, bias, out, first, 6, sparse); break;
+    case 7: run_panel(step, in, bias, out, first, 7, sparse); break;
+    default: run_panel(step, in, bias, out, first, SUMS, sparse);
+    }
 }
 
 ROUTINE void layer(const sq_step *step, const float *in, const float *bias, float *out) {
@@ -118,26 +121,23 @@ ROUTINE void sparse_layer(const sq_step *step, const float *in, const float *bia
     run_panels(step, in, bias, out, true);
 }
 
-/* Dot products, eight outputs at a time: no lane is wasted and no input is broadcast. */
+/* A dot product for each output: no lane is wasted, and no input is broadcast. */
 ROUTINE void narrow_layer(const sq_step *step, const float *in, const float *bias, float *out) {
-    size_t stride = sq_padded(step->inputs), first = 0;
-    for (; first < step->outputs; first += 8) {
-        const float *weights = (const float *)step->table + first * stride;
-        vec sums[8];
-        UNROLL for (int row = 0; row < 8; row++) sums[row] = splat(0);
-        for (size_t at = 0; at < stride; at += LANES) {
-            vec x = load(in + at);
-            UNROLL for (size_t row = 0; row < 8; row++) {
-                sums[row] = multiply_add(x, load(weights + row * stride + at), sums[row]);
+    vec sums[SQ_NARROW];
+    UNROLL for (size_t output = 0; output < SQ_NARROW; output++) sums[output] = splat(0);
+    const float *weights = step->table;
+    for (size_t first = 0; first < step->inputs; first += 16, weights += 16 * SQ_NARROW) {
+        UNROLL for (size_t at = 0; at < 16; at += LANES) {
+            vec x = load(in + first + at);
+            UNROLL for (size_t output = 0; output < SQ_NARROW; output++) {
+                sums[output] = multiply_add(x, load(weights + 16 * output + at), sums[output]);
             }
         }
-        float totals[8], floor = step->floor;
-        sum_each(sums, totals);
-        for (size_t row = 0; row < 8; row++) totals[row] += bias[first + row];
-        for (size_t row = 0; row < 8; row++)
-            out[first + row] = floor > totals[row] ? floor : totals[row];
     }
-    if (first % 16) memset(out + first, 0, 8 * sizeof *out);
+    UNROLL for (size_t at = 0; at < 16; at += LANES) {
+        vec sum = at < SQ_NARROW ? sum_each(sums + at) + load(bias + at) : splat(0);
+        store(out + at, at_least(splat(step->floor), sum));
+    }
 }
 
 /* ---- Elementwise functions ---- */

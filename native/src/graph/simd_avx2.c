@@ -19,9 +19,9 @@ INLINE vec sum_halves(const vec *x) {
     return _mm256_hadd_ps(_mm256_hadd_ps(x[0], x[1]), _mm256_hadd_ps(x[2], x[3]));
 }
 
-INLINE void sum_each(const vec *x, float *out) {
+INLINE vec sum_each(const vec *x) {
     vec a = sum_halves(x), b = sum_halves(x + 4);
-    _mm256_storeu_ps(out, _mm256_permute2f128_ps(a, b, 0x20) + _mm256_permute2f128_ps(a, b, 0x31));
+    return _mm256_permute2f128_ps(a, b, 0x20) + _mm256_permute2f128_ps(a, b, 0x31);
 }
 
 #include "graph/simd.h"

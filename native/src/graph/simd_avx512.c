@@ -23,11 +23,10 @@ INLINE vec sum_quarters(const vec *x) {
     return _mm512_shuffle_ps(a, b, 0x44) + _mm512_shuffle_ps(a, b, 0xee);
 }
 
-INLINE void sum_each(const vec *x, float *out) {
+INLINE vec sum_each(const vec *x) {
     vec a = sum_quarters(x), b = sum_quarters(x + 4);
     vec halves = _mm512_shuffle_f32x4(a, b, 0x44) + _mm512_shuffle_f32x4(a, b, 0xee);
-    vec sums = _mm512_shuffle_f32x4(halves, halves, 8) + _mm512_shuffle_f32x4(halves, halves, 13);
-    _mm256_storeu_ps(out, _mm512_castps512_ps256(sums));
+    return _mm512_shuffle_f32x4(halves, halves, 8) + _mm512_shuffle_f32x4(halves, halves, 13);
 }
 
 #include "graph/simd.h"

@@ -18,10 +18,8 @@ INLINE unsigned nonzero(vec x) {
     return vaddvq_u32(vbicq_u32((uint32x4_t){1, 2, 4, 8}, vceqzq_f32(x)));
 }
 
-INLINE void sum_each(const vec *x, float *out) {
-    for (int at = 0; at < 8; at += 4)
-        vst1q_f32(out + at,
-                  vpaddq_f32(vpaddq_f32(x[at], x[at + 1]), vpaddq_f32(x[at + 2], x[at + 3])));
+INLINE vec sum_each(const vec *x) {
+    return vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3]));
 }
 
 #include "graph/simd.h"

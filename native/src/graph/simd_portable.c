@@ -21,8 +21,10 @@ INLINE unsigned nonzero(vec x) {
     return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
 }
 
-INLINE void sum_each(const vec *x, float *out) {
-    for (int at = 0; at < 8; at++) out[at] = (x[at][0] + x[at][1]) + (x[at][2] + x[at][3]);
+INLINE float sum_lanes(vec x) { return (x[0] + x[1]) + (x[2] + x[3]); }
+
+INLINE vec sum_each(const vec *x) {
+    return (vec){sum_lanes(x[0]), sum_lanes(x[1]), sum_lanes(x[2]), sum_lanes(x[3])};
 }
 
 #include "graph/simd.h"
