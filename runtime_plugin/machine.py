@@ -24,7 +24,7 @@ class Machine:
     def __init__(self, levels: Iterable[Mapping[str, Any]], name: str = "machine") -> None:
         """`levels` are dicts, root first. A field that is None or absent is unknown."""
         structs = to_structs(levels)
-        if not isinstance(name, str) or not name.isprintable():
+        if not isinstance(name, str) or any(map(_is_unprintable, name)):
             raise bad_machine(f"the name {name!r:.80} is not printable text")
         self._create(lib.seqtune_machine_create, name.encode(), structs, len(structs), STRIDE)
 
@@ -148,3 +148,8 @@ class Machine:
         call(constructor, *arguments, out)
         self._handle = ffi.gc(out[0], lib.seqtune_machine_free)
         self._sequoia = None
+
+
+def _is_unprintable(character: str) -> bool:
+    """A control character, or half of a surrogate pair."""
+    return character < " " or "\x7f" <= character <= "\x9f" or "\ud800" <= character <= "\udfff"

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 MAX_TEXT_BYTES = 64 << 20
 MAX_TOML_CHARACTERS = 4 << 20
 
+# tomllib's time and memory grow with the square of the number of parts in a key.
+_LONG_DOTTED_KEY = r"""(?:\.\s*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')\s*+){64}"""
 _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's, so it comes first
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -67,13 +69,19 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def parse_toml(text: str, place: str) -> dict[str, Any]:
+    import re
     import tomllib
 
     if len(text) > MAX_TOML_CHARACTERS:
         message = f"{place}: is longer than the limit of {MAX_TOML_CHARACTERS} characters"
         raise SeqtuneError(message, "past_limit")
+    if text.count(".") >= 64 and re.search(_LONG_DOTTED_KEY, text):
+        raise SeqtuneError(f"{place}: is nested too deeply", "past_limit")
     try:
-        return tomllib.loads(text.replace("\xa0", " "))
+        try:
+            return tomllib.loads(text)
+        except ValueError:  # text pasted from a web page has no-break spaces
+            return tomllib.loads(text.replace("\xa0", " "))
     except RecursionError:
         raise SeqtuneError(f"{place}: is nested too deeply", "past_limit") from None
     except ValueError as error:

@@ -118,6 +118,7 @@ def test_sequoia_marks_the_capacities_that_it_had_to_state(load):
         ('name = "x"', r"needs one \[\[level\]\] table"),
         ("[level]\nkind = 'memory'", "two pairs of brackets"),
         ("level = " + "[" * 5000, "nested too deeply"),
+        ("a." * 10**5 + "a = 1", "nested too deeply"),
         (SEQUOIA.replace("30 children;", "30 children"), 'line 6: expected ";", but found'),
         (SEQUOIA.replace("level 2", "level 1"), "line 5: level 1 is out of place"),
         (SEQUOIA.replace("1500 Kb", "1.5 Mb"), "line 5: expected a unit"),

@@ -123,7 +123,8 @@ def test_affinity(root, affinity, shape, last_level):
     ],
 )
 def test_cgroup_v2_quotas_with_parents(root, own, parent, shape):
-    root.server().cgroup("0::/pod/box", V2, {"pod/box/cpu.max": own, "pod/cpu.max": parent})
+    files = {"pod/box/cgroup.procs": 1, "pod/box/cpu.max": own, "pod/cpu.max": parent}
+    root.server().cgroup("0::/pod/box", V2, files)
     assert root.shape() == root.shape(cpus=range(16)) == shape
 
 
@@ -176,11 +177,11 @@ def test_cpusets_and_memory_limits(root, membership, files):
         root.probe(cpus=[0])
 
 
-@pytest.mark.parametrize("source", ["atom", "cpu_capacity", "cpufreq/cpuinfo_max_freq"])
+@pytest.mark.parametrize("source", ["cpu_core", "cpu_capacity", "cpufreq/cpuinfo_max_freq"])
 def test_a_hybrid_keeps_its_fast_cores_unless_cpus_says_otherwise(root, source):
     root.hybrid()
-    if source == "atom":
-        root.write("sys/devices/cpu_atom/cpus", "4-7")
+    if source == "cpu_core":
+        root.write("sys/devices/cpu_core/cpus", "0-3")
     else:
         for cpu, speed in enumerate([1024, 1024, 980, 980, 600, 600, 600, 600]):
             root.write(f"{CPU}/cpu{cpu}/{source}", speed)

@@ -79,14 +79,23 @@ static void read_mount(sq_span line, group groups[CONTROLLER_COUNT]) {
             place_group(&groups[i], top, mount);
 }
 
+/* Returns whether the group really is where systemd and container runtimes mount it. */
+static bool try_usual_place(sq_files *files, group *in, const char *name) {
+    char mount[32];
+    sq_write(&(sq_writer){mount, sizeof mount, 0}, "/sys/fs/cgroup%s%s",
+             in->version == 1 ? "/" : "", in->version == 1 ? name : "");
+    place_group(in, "", mount);
+    sq_files_open(files, "%s/cgroup.procs", in->folder);
+    return in->folder[0] && files->descriptor >= 0;
+}
+
+/* The list of mounts is the slowest file that the probe can read, so it is the last resort. */
 static void find_folders(sq_files *files, group groups[CONTROLLER_COUNT]) {
-    for (int i = 0; i < CONTROLLER_COUNT; i++) { /* the usual places, unless a mount says more */
-        char mount[32];
-        sq_write(&(sq_writer){mount, sizeof mount, 0}, "/sys/fs/cgroup%s%s",
-                 groups[i].version == 1 ? "/" : "",
-                 groups[i].version == 1 ? controller_names[i] : "");
-        if (groups[i].version) place_group(&groups[i], "", mount);
-    }
+    bool found = true;
+    for (int i = 0; i < CONTROLLER_COUNT; i++)
+        if (groups[i].version) found &= try_usual_place(files, &groups[i], controller_names[i]);
+    sq_files_close(files);
+    if (found) return;
     sq_span line;
     sq_files_open(files, "/proc/self/mountinfo");
     while (sq_files_line(files, &line)) read_mount(line, groups);

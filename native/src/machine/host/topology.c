@@ -30,18 +30,20 @@ static bool read_speeds(sq_files *files, const char *file, sq_cores *cores) {
     bool differ = false;
     for (int i = 0; i < cores->count; i++) {
         sq_core *core = &cores->at[i];
-        core->speed = sq_parse_amount(sq_files_first(files, CPU_FOLDER "/%s", core->cpu, file));
-        if (cores->at[0].speed < 0) break;
+        int64_t speed = sq_parse_amount(sq_files_first(files, CPU_FOLDER "/%s", core->cpu, file));
+        if (speed < 0 && i == 0) break;
+        core->speed = speed;
         differ |= core->speed != cores->at[0].speed;
     }
     return differ;
 }
 
+/* Only a hybrid Intel has cpu_core. Its other CPUs are in cpu_atom or in cpu_lowpower. */
 static void read_core_kinds(sq_files *files, sq_cores *cores) {
-    sq_cpus atoms;
-    if (sq_cpus_parse(sq_files_first(files, "/sys/devices/cpu_atom/cpus"), &atoms))
+    sq_cpus fast;
+    if (sq_cpus_parse(sq_files_first(files, "/sys/devices/cpu_core/cpus"), &fast))
         for (int i = 0; i < cores->count; i++)
-            cores->at[i].atom = sq_cpus_has(&atoms, cores->at[i].cpu);
+            cores->at[i].atom = !sq_cpus_has(&fast, cores->at[i].cpu);
     else if (!read_speeds(files, "cpu_capacity", cores))
         read_speeds(files, "cpufreq/cpuinfo_max_freq", cores);
 }
