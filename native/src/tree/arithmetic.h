@@ -1,0 +1,40 @@
+/* The arithmetic of blocks. The logarithms are good to 0.1%, and the same with every libm. */
+#ifndef SQ_ARITHMETIC_H
+#define SQ_ARITHMETIC_H
+
+#include <stdint.h>
+#include <string.h>
+
+static inline int64_t sq_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t sq_max(int64_t a, int64_t b) { return a > b ? a : b; }
+
+static inline float sq_clamp(float x, float low, float high) {
+    x = x > low ? x : low;
+    return x < high ? x : high;
+}
+
+/* Both are at least 1. */
+static inline int64_t sq_ceil_div(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)(a - 1) / (uint64_t)b) + 1;
+}
+
+static inline int sq_floor_log2(int64_t x) { return 63 - __builtin_clzll((uint64_t)x); }
+
+/* Exact at powers of two. `x` is positive and finite. */
+static inline float sq_log2(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    float exponent = (float)((int)(bits >> 23) - 127), f = (float)(bits & 0x7fffff) * 0x1p-23f;
+    return exponent + f + f * (1 - f) * (0.42286f - 0.15639f * f);
+}
+
+/* Exact at integers. `x` is from -63 to 63. */
+static inline float sq_exp2(float x) {
+    int whole = (int)(x + 64) - 64;
+    float f = x - (float)whole, scale;
+    uint32_t bits = (uint32_t)(whole + 127) << 23;
+    memcpy(&scale, &bits, sizeof scale);
+    return scale * (1 + f - f * (1 - f) * (0.30441f + 0.07825f * f));
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* What is legal for a tree kernel. Step s is the decision of the machine's level s, counted from
+ * the root; its blocks are held at level s + 1. */
+#ifndef SQ_RULES_H
+#define SQ_RULES_H
+
+#include "tree/arithmetic.h"
+#include "tree/shapes.h"
+
+#define SQ_MAX_STEPS (SEQTUNE_MAX_LEVELS - 1)
+
+typedef struct sq_step_rules {
+    int64_t children;
+    int64_t capacity;  /* of the level below; SQ_HUGE_BYTES if it is unknown */
+    int64_t alignment; /* of the level below; 1 if it is unknown */
+    bool is_cache;     /* the level below is a hardware cache, which may be overflowed */
+} sq_step_rules;
+
+/* A kernel on a machine. What it points to must outlive it. */
+typedef struct sq_rules {
+    const sq_kernel *kernel;
+    const sq_shapes *shapes;
+    const sq_levels *machine;
+    const int64_t *variants;
+    int64_t element_bytes;
+    int loops, steps;
+    sq_step_rules step[SQ_MAX_STEPS];
+} sq_rules;
+
+/* Rules with sizes for which a legal decision exists. */
+typedef struct sq_problem {
+    const sq_rules *rules;
+    const int64_t *sizes;
+    int64_t whole[SEQTUNE_MAX_LOOPS]; /* each loop's extent */
+    int64_t capacity[SQ_MAX_STEPS];   /* SQ_HUGE_BYTES where it does not constrain */
+    int64_t smallest[SQ_MAX_STEPS];   /* the footprint of a block of ones */
+    int64_t offsets[SQ_MAX_AXES];     /* the part of each simple axis that no block changes */
+} sq_problem;
+
+seqtune_status sq_rules_init(sq_rules *rules, const sq_shapes *shapes, const sq_levels *machine,
+                             const int64_t *variants, seqtune_error *error);
+/* Fails if the arrays overflow, or if nothing fits. */
+seqtune_status sq_problem_init(sq_problem *problem, const sq_rules *rules, const int64_t *sizes,
+                               seqtune_error *error);
+
+/* In all that follows, a block is at least 1 and at most the whole. */
+
+/* One array's extents at a block. */
+void sq_array_extents(const sq_problem *problem, int array, const int64_t *blocks,
+                      int64_t extents[SQ_MAX_RANK]);
+/* The bytes of one buffer for all arrays, held below `step`. */
+int64_t sq_footprint(const sq_problem *problem, int step, const int64_t *blocks);
+
+/* The block that `step` divides. */
+static inline const int64_t *sq_parent(const sq_problem *problem, const seqtune_decision *decision,
+                                       int step) {
+    return step ? decision->steps[step - 1].tunables : problem->whole;
+}
+
+/* Sets the counts and the basis; the steps are the caller's to fill. */
+void sq_decision_start(const sq_problem *problem, seqtune_basis basis, seqtune_decision *decision);
+/* For a step whose blocks, ways and pipeline are set: cuts each loop's ways to its number of
+ * blocks, and fills in the rest. */
+void sq_step_finish(const sq_problem *problem, int step, seqtune_decision *decision);
+seqtune_status sq_tree_check(const sq_problem *problem, const seqtune_decision *decision,
+                             seqtune_error *error);
+/* The baseline and the fallback: the Sequoia manual's recipe, for any kernel. */
+void sq_hand_rule(const sq_problem *problem, seqtune_decision *decision);
+
+#endif

@@ -1,0 +1,26 @@
+/* A tree kernel's arrays, in the form that is quickest to evaluate at a block. */
+#ifndef SQ_SHAPES_H
+#define SQ_SHAPES_H
+
+#include "kernel/kernel.h"
+
+#define SQ_MAX_AXES (SQ_MAX_ARRAYS * SQ_MAX_RANK)
+/* No count of bytes is larger, so two of them add up with no overflow. */
+#define SQ_HUGE_BYTES ((INT64_C(1) << 62) - 1)
+
+/* scale * block[loop] + offset + other_scale * size[other], where `other` has no loop. */
+typedef struct sq_axis {
+    int loop, other;
+    int64_t scale, other_scale, offset;
+} sq_axis;
+
+typedef struct sq_shapes {
+    const sq_kernel *kernel;
+    bool simple; /* `axes` describes every axis; if not, the expressions are evaluated */
+    int degree;  /* the largest rank */
+    sq_axis axes[SQ_MAX_AXES]; /* of all arrays, one after another */
+} sq_shapes;
+
+void sq_shapes_init(sq_shapes *shapes, const sq_kernel *kernel);
+
+#endif
