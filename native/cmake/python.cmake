@@ -2,7 +2,7 @@
 # _fast is the one call that cffi is too slow for.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
-file(GLOB trainer_sources CONFIGURE_DEPENDS trainer/*.c)
+file(GLOB_RECURSE trainer_sources CONFIGURE_DEPENDS trainer/*.c)
 file(GLOB trainer_headers CONFIGURE_DEPENDS trainer/*_api.h)
 set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include/seqtune.h ${trainer_headers})
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/python/generate_binding.py)

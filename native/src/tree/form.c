@@ -8,9 +8,9 @@
 
 #define HEADER_BYTES ((sizeof(sq_tree_tuner) + 63) / 64 * 64)
 
-void sq_machine_facts(const sq_levels *machine, float facts[SQ_MACHINE_FACTS]) {
+void sq_tree_facts(const sq_levels *machine, float facts[SQ_TREE_FACTS]) {
     int64_t most_children = 1, least_bytes = INT64_C(1) << 32;
-    memset(facts, 0, SQ_MACHINE_FACTS * sizeof *facts);
+    memset(facts, 0, SQ_TREE_FACTS * sizeof *facts);
     for (int at = 0; at < machine->count; at++) {
         const seqtune_level *level = &machine->at[at];
         most_children = sq_max(most_children, level->children);
@@ -44,7 +44,7 @@ static seqtune_status load(seqtune_model *model, seqtune_error *error) {
     sq_shapes_init(&part->shapes, kernel);
     float range[sizeof part->range / sizeof(float)] = {0};
     SQ_TRY(sq_container_floats(&model->container, "seqtune.tree.range", range,
-                               2 * (size_t)(kernel->size_count + SQ_MACHINE_FACTS), error));
+                               2 * (size_t)(kernel->size_count + SQ_TREE_FACTS), error));
     memcpy(part->range, range, sizeof range);
     return sq_container_floats(&model->container, "seqtune.tree.payoffs", part->payoffs, classes,
                                error);
@@ -73,10 +73,10 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
     sq_speeds_init(&speeds, &tuner->machine);
     part->policy = (sq_policy){model, trained->features, (float *)((char *)part + HEADER_BYTES), 0};
     sq_policy_bind(&part->policy, &part->rules, &speeds, tuner->variant_choices);
-    float facts[SQ_MACHINE_FACTS];
-    sq_machine_facts(&tuner->machine, facts);
+    float facts[SQ_TREE_FACTS];
+    sq_tree_facts(&tuner->machine, facts);
     part->basis = SEQTUNE_LEARNED;
-    for (int at = 0; at < SQ_MACHINE_FACTS; at++)
+    for (int at = 0; at < SQ_TREE_FACTS; at++)
         if (!is_within(facts[at], trained->range[model->kernel.size_count + at], 1))
             part->basis = SEQTUNE_EXTRAPOLATED;
     return SEQTUNE_OK;

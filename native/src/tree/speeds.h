@@ -2,6 +2,8 @@
 #ifndef SQ_SPEEDS_H
 #define SQ_SPEEDS_H
 
+#include <stdbool.h>
+
 #include "machine/machine.h"
 
 typedef struct sq_speeds {

@@ -7,13 +7,13 @@
 /* The facts about a machine whose trained range is kept, after those of the sizes: its levels, and
  * log2 of its leaves, of its most children and of its least capacity; then, for each kind, 1 if
  * it has that kind. */
-#define SQ_MACHINE_FACTS (4 + SEQTUNE_THREAD + 1)
-void sq_machine_facts(const sq_levels *machine, float facts[SQ_MACHINE_FACTS]);
+#define SQ_TREE_FACTS (4 + SEQTUNE_THREAD + 1)
+void sq_tree_facts(const sq_levels *machine, float facts[SQ_TREE_FACTS]);
 
 typedef struct sq_tree_model {
     const sq_feature_set *features;
     sq_shapes shapes;
-    float range[SEQTUNE_MAX_SIZES + SQ_MACHINE_FACTS][2]; /* least and most; sizes are raw */
+    float range[SEQTUNE_MAX_SIZES + SQ_TREE_FACTS][2]; /* least and most; sizes are raw */
     float payoffs[]; /* by sq_move_class: the mean gain in log time, losses counting as none */
 } sq_tree_model;
 

@@ -1,0 +1,86 @@
+/* How well a leaf's blocks use a core's vector units, or a multiprocessor's warps. */
+#include <math.h>
+
+#include "path.h"
+
+#define TILE_ROWS 6
+#define TILE_VECTORS 4
+#define GPU_REGISTERS 65536.0f /* of a multiprocessor, each of four bytes */
+#define THREAD_REGISTERS 255.0f
+#define RESERVED_REGISTERS 24
+
+static float multiply_adds(const sq_case *one, const sq_path *path) {
+    float count = one->flops_per_point / 2;
+    for (int loop = 0; loop < path->loops; loop++) count *= path->extent[path->steps][loop];
+    return count;
+}
+
+/* Leaves at work under one core or multiprocessor. */
+static float sharers(const sq_case *one, const sq_path *path) {
+    float count = 1;
+    for (int step = one->space->speeds.unit; step < path->steps; step++) count *= path->ways[step];
+    return count;
+}
+
+/* The register tile in a leaf's block. Returns the number of independent sums in it. */
+static float choose_tile(const sq_case *one, const sq_path *path, float *tile) {
+    const sq_loop *loops = one->problem.rules->kernel->loops;
+    int along = one->vector_loop;
+    float vectors = sq_least(path->vectors / path->blocks[path->steps][along], TILE_VECTORS);
+    float rows = 1;
+    sq_mean_block(path, path->steps, tile);
+    if (!loops[along].reduction)
+        tile[along] = sq_least(tile[along], vectors * (float)sq_vector_width(one->space));
+    for (int loop = path->loops - 1; loop >= 0; loop--)
+        if (loop != along && !loops[loop].reduction)
+            rows *= tile[loop] = sq_least(tile[loop], TILE_ROWS / rows);
+    return rows * vectors;
+}
+
+static float cpu_seconds(const sq_case *one, const sq_path *path) {
+    const sq_space *space = one->space;
+    const sq_constants *c = &space->constants;
+    const float *extent = path->extent[path->steps];
+    float tile[SEQTUNE_MAX_LOOPS], sums = choose_tile(one, path, tile), tiles = 1, moves = 0;
+    float per_element = path->vectors / extent[one->vector_loop];
+    for (int loop = 0; loop < path->loops; loop++) tiles *= extent[loop] / tile[loop];
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++) {
+        float rows, row = sq_row_of(array, tile, &rows);
+        if (array->loops >> one->vector_loop & 1) row *= per_element;
+        moves += rows * row * (float)(array->read + array->written);
+    }
+    float arithmetic = multiply_adds(one, path) * per_element * sq_most(c->chains / sums, 1);
+    moves *= tiles * c->load_cost;
+    float operations = sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves) +
+                       tiles * c->tile_overhead + path->count[path->steps] * c->leaf_overhead;
+    float threads = sharers(one, path);
+    return operations * 2 * space->speeds.lanes / space->speeds.flops[path->steps] * threads /
+           (1 + 2 * c->smt_gain * (1 - 1 / threads));
+}
+
+static float gpu_seconds(const sq_case *one, const sq_path *path) {
+    const sq_space *space = one->space;
+    const sq_constants *c = &space->constants;
+    float block[SEQTUNE_MAX_LOOPS], outputs = 0, words = (float)space->rules.element_bytes / 4;
+    sq_mean_block(path, path->steps, block);
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++) {
+        float rows, row = sq_row_of(array, block, &rows);
+        if (array->written) outputs += rows * row;
+    }
+    float warps = ceilf(sharers(one, path) / space->speeds.lanes);
+    float threads = warps * space->speeds.lanes;
+    float registers = RESERVED_REGISTERS + (outputs + 2 * sqrtf(outputs)) * words;
+    float spilled = sq_most(1 - sq_least(THREAD_REGISTERS, GPU_REGISTERS / threads) / registers, 0);
+    /* Other warps, and a thread's independent sums, hide each operation's latency. */
+    float in_flight = warps * sqrtf(sq_clamp(outputs, 1, 16));
+    float operations = multiply_adds(one, path) * sq_most(words, 1) * (1 + 4 * c->spill_cost * spilled) +
+                       path->count[path->steps] * c->thread_overhead;
+    return 2 * operations * threads / space->speeds.flops[path->steps] *
+           (1 + c->warps / 2 / in_flight);
+}
+
+float sq_leaf_seconds(const sq_case *one, const sq_path *path) {
+    const sq_space *space = one->space;
+    bool has_warps = space->actual.at[space->speeds.unit].kind == SEQTUNE_MULTIPROCESSOR;
+    return has_warps ? gpu_seconds(one, path) : cpu_seconds(one, path);
+}

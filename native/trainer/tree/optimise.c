@@ -1,0 +1,134 @@
+/* The cost model's optimiser: simulated annealing over all legal mappings, with restarts. */
+#include <math.h>
+
+#include "space.h"
+
+#define RESTARTS 4
+
+static void random_step(const sq_problem *problem, sq_random *random, int step,
+                        seqtune_decision *decision) {
+    int loops = problem->rules->loops;
+    const int64_t *parent = sq_parent(problem, decision, step);
+    float proposal[SQ_PROPOSAL_ROOM], children = sq_log2((float)problem->rules->step[step].children);
+    for (int loop = 0; loop < loops; loop++) {
+        proposal[loop] = sq_random_uniform(random) * (sq_log2((float)parent[loop]) + 1);
+        proposal[loops + loop] = sq_random_uniform(random) * (children + 1);
+        proposal[2 * loops + loop] = sq_random_uniform(random) * 6 - 1;
+    }
+    proposal[3 * loops] = sq_random_normal(random);
+    sq_proposal_apply(problem, step, proposal, decision);
+}
+
+void sq_random_decision(const sq_problem *problem, sq_random *random, seqtune_decision *decision) {
+    sq_decision_start(problem, SEQTUNE_FALLBACK, decision);
+    for (int step = 0; step < decision->step_count; step++) random_step(problem, random, step, decision);
+}
+
+/* A coarse change: a few of the step's logarithms move, and the blocks are evened out again. */
+static void shake(const sq_problem *problem, sq_random *random, int step, seqtune_decision *to) {
+    int width = SQ_PROPOSAL_WIDTH(problem->rules->loops);
+    float proposal[SQ_PROPOSAL_ROOM], spread = sq_exp2(3.5f * sq_random_uniform(random) - 2);
+    sq_proposal_of(problem, step, to, proposal);
+    for (int64_t changes = 1 + sq_random_below(random, 4); changes--;)
+        proposal[sq_random_below(random, width)] += 1.5f * spread * sq_random_normal(random);
+    sq_proposal_apply(problem, step, proposal, to);
+}
+
+/* A fine change, to any integer. It may be illegal. */
+static void nudge(const sq_problem *problem, sq_random *random, int step, seqtune_decision *to) {
+    int loop = (int)sq_random_below(random, problem->rules->loops);
+    seqtune_step *own = &to->steps[step];
+    int64_t parent = sq_parent(problem, to, step)[loop], *block = &own->tunables[loop];
+    int64_t *ways = &own->ways[loop], sign = sq_random_below(random, 2) * 2 - 1;
+    int64_t rounds = sq_ceil_div(sq_ceil_div(parent, *block), *ways), unit = 1;
+    switch (sq_random_below(random, 5)) {
+    case 0: *block = sq_ceil_div(parent, *ways * sq_max(rounds + sign, 1)); break;
+    case 1:
+        if (!problem->rules->kernel->loops[loop].reduction) *ways = sq_max(*ways + sign, 1);
+        *block = sq_ceil_div(parent, *ways * rounds);
+        break;
+    case 2: own->pipeline = 3 - own->pipeline; break;
+    case 3: /* to a whole number of rounds of the level below */
+        if (step + 1 < to->step_count) unit = own[1].tunables[loop] * own[1].ways[loop];
+        *block = (*block / unit + sq_random_below(random, 3) - 1) * unit;
+        break;
+    default:
+        unit <<= sq_random_below(random, sq_min(sq_floor_log2(*block), 6) + 1);
+        *block = (*block / unit + sign) * unit;
+    }
+    *block = sq_max(sq_min(*block, parent), 1);
+    sq_step_finish(problem, step, to);
+}
+
+/* The levels below keep their blocks, or even them out for their new parents. */
+static void follow(const sq_problem *problem, bool evens, int step, const seqtune_decision *from,
+                   seqtune_decision *to) {
+    while (++step < to->step_count) {
+        if (evens) {
+            float proposal[SQ_PROPOSAL_ROOM];
+            sq_proposal_of(problem, step, from, proposal);
+            sq_proposal_apply(problem, step, proposal, to);
+            continue;
+        }
+        for (int loop = 0; loop < to->tunable_count; loop++)
+            to->steps[step].tunables[loop] =
+                sq_min(to->steps[step].tunables[loop], to->steps[step - 1].tunables[loop]);
+        sq_step_finish(problem, step, to);
+    }
+}
+
+static bool mutate(const sq_problem *problem, sq_random *random, const seqtune_decision *from,
+                   seqtune_decision *to) {
+    int step = (int)sq_random_below(random, from->step_count);
+    int64_t kind = sq_random_below(random, 10);
+    if (kind == 0) {
+        int moves = from->step_count * SQ_STEP_MOVES(from->tunable_count);
+        return sq_move(NULL, problem, from, (int)sq_random_below(random, moves), to);
+    }
+    sq_decision_copy(to, from);
+    if (kind < 6)
+        shake(problem, random, step, to);
+    else
+        for (int64_t changes = 1 + (kind == 9); changes--;) nudge(problem, random, step, to);
+    if (sq_decision_equal(to, from)) return false;
+    follow(problem, sq_random_below(random, 3) > 0, step, from, to);
+    if (kind == 1 && step + 1 < to->step_count) {
+        shake(problem, random, step + 1, to);
+        follow(problem, true, step + 1, from, to);
+    }
+    return sq_tree_check(problem, to, NULL) == SEQTUNE_OK;
+}
+
+typedef struct found {
+    seqtune_decision decision;
+    float seconds;
+} found;
+
+/* The temperature, a relative change of time, falls from `heat` to a hundredth of it. */
+static void anneal(const sq_case *one, sq_random *random, size_t rounds, float heat,
+                   const seqtune_decision *start, found *best) {
+    seqtune_decision buffers[2], *current = buffers, *next = buffers + 1;
+    sq_decision_copy(current, start);
+    float seconds = sq_cost(one, current), cooling = powf(0.01f, 1 / (float)rounds);
+    for (size_t round = 0; round < rounds; round++, heat *= cooling) {
+        if (!mutate(&one->problem, random, current, next)) continue;
+        float tried = sq_cost(one, next);
+        if (tried > seconds * (1 - heat * sq_log2(sq_random_uniform(random) + 1e-9f))) continue;
+        seqtune_decision *old = current;
+        current = next, next = old, seconds = tried;
+        if (seconds < best->seconds) sq_decision_copy(&best->decision, current), best->seconds = seconds;
+    }
+}
+
+void sq_optimise(const sq_case *one, sq_random *random, size_t effort, seqtune_decision *decision) {
+    size_t rounds = effort * (size_t)decision->step_count / (RESTARTS + 1) + 1;
+    found best = {.seconds = sq_cost(one, decision)};
+    sq_decision_copy(&best.decision, decision);
+    for (int restart = 0; restart < RESTARTS; restart++) {
+        if (restart == 2) sq_hand_rule(&one->problem, decision);
+        if (restart == 3) sq_random_decision(&one->problem, random, decision);
+        anneal(one, random, rounds, restart ? 0.06f : 0.015f, decision, &best);
+    }
+    anneal(one, random, rounds, 0.005f, &best.decision, &best);
+    sq_decision_copy(decision, &best.decision);
+}

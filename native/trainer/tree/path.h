@@ -1,0 +1,50 @@
+/* What the busiest leaf, and each of its ancestors, is given to do. */
+#ifndef SQ_PATH_H
+#define SQ_PATH_H
+
+#include "space.h"
+
+typedef struct sq_path {
+    int loops, steps;
+    /* By level, root first, and by loop: how many blocks it gets, and their extents added up. */
+    float blocks[SEQTUNE_MAX_LEVELS][SEQTUNE_MAX_LOOPS];
+    float extent[SEQTUNE_MAX_LEVELS][SEQTUNE_MAX_LOOPS];
+    float count[SEQTUNE_MAX_LEVELS]; /* the product of `blocks` over the loops */
+    float ways[SEQTUNE_MAX_LEVELS];  /* children in use */
+    float vectors;                   /* along the vector loop at the leaf, short ones included */
+} sq_path;
+
+static inline float sq_least(float a, float b) { return a < b ? a : b; }
+static inline float sq_most(float a, float b) { return a > b ? a : b; }
+
+static inline float sq_line_at(const sq_line *line, const float *block) {
+    return line->offset + line->slopes[0] * block[line->loops[0]] +
+           line->slopes[1] * block[line->loops[1]];
+}
+
+/* The elements in one row of an array's block; `rows` is set to how many rows it has. */
+static inline float sq_row_of(const sq_array_model *array, const float *block, float *rows) {
+    *rows = 1;
+    for (int axis = 0; axis < array->rank - 1; axis++) *rows *= sq_line_at(&array->axes[axis], block);
+    return sq_line_at(&array->axes[array->rank - 1], block);
+}
+
+/* The mean block at a level. */
+static inline void sq_mean_block(const sq_path *path, int level, float *block) {
+    for (int loop = 0; loop < path->loops; loop++)
+        block[loop] = path->extent[level][loop] / path->blocks[level][loop];
+}
+
+/* Elements in a CPU's vector. */
+static inline int64_t sq_vector_width(const sq_space *space) {
+    return sq_max((int64_t)space->speeds.lanes * 4 / space->rules.element_bytes, 1);
+}
+
+void sq_path_trace(sq_path *path, const sq_case *one, const seqtune_decision *decision);
+/* The time for which the busiest leaf computes. */
+float sq_leaf_seconds(const sq_case *one, const sq_path *path);
+/* What a level sends and receives for all its children, if each is as busy as the busiest. */
+float sq_traffic_bytes(const sq_case *one, const sq_path *path, const seqtune_decision *decision,
+                       int step);
+
+#endif
