@@ -6,8 +6,6 @@
 #include "search/seen.h"
 #include "search/strategy.h"
 
-#pragma weak sq_tree_strategy /* until native/src/tree defines it */
-
 typedef struct timing {
     size_t decision; /* its number in `seen` */
     double seconds;

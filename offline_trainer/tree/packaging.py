@@ -1,0 +1,34 @@
+"""From a fitted regressor to a tree kernel's model file."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from offline_trainer.export import check_engines, export_graph, pack_floats, runs_natively, seal
+from offline_trainer.tree.cases import Cases
+from offline_trainer.tree.draft import Draft
+from runtime_plugin import Model
+from runtime_plugin._native import lib
+
+
+def package(estimator: Any, features: str, cases: Cases, provenance: dict[str, Any]) -> Model:
+    """`cases` are those it was trained on: they give its range, and rows to check engines on."""
+    space, sample = cases.spaces[0], cases.take(slice(3000))
+    rows = sample.examples(features, sample.hand_rule())[0][:500]
+    proto = export_graph(estimator, rows.shape[1])
+    check_engines(estimator, proto, rows)
+    native = runs_natively(proto)
+    payoffs = np.zeros(lib.sq_move_classes(space.native_kernel))
+    if native:
+        payoffs = Draft(space, proto.graph, features).payoffs(sample)
+    facts = np.array([each.facts() for each in set(cases.spaces)])
+    ends = [np.stack([table.min(axis=0), table.max(axis=0)], 1) for table in (cases.sizes, facts)]
+    metadata = {
+        "seqtune.kernel": space.kernel.to_text(),
+        "seqtune.features": features,
+        "seqtune.provenance": json.dumps(provenance),
+        "seqtune.tree.range": pack_floats(np.concatenate(ends)),
+        "seqtune.tree.payoffs": pack_floats(payoffs),
+    }
+    return Model.from_bytes(seal(proto, "model", metadata), "native" if native else "onnxruntime")
