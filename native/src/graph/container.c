@@ -29,9 +29,9 @@ static seqtune_status check_framing(sq_span file, const char *type, seqtune_erro
                        SQ_MAX_FILE_BYTES >> 20);
     if (file.length >= sizeof pointer && !memcmp(file.data, pointer, sizeof pointer - 1))
         return refuse(error, "this is a Git LFS pointer, not a seqtune %s. Run git lfs pull", type);
-    if (sq_proto_whole(file)) return SEQTUNE_OK;
     if (file.data[0] != (MODEL_IR_VERSION << 3 | SQ_VARINT))
         return refuse(error, "not a seqtune %s: this is not an ONNX file", type);
+    if (sq_proto_whole(file)) return SEQTUNE_OK;
     return refuse(error, "the file is cut short or damaged: its %zu bytes end inside an ONNX field",
                   file.length);
 }
