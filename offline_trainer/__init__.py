@@ -5,16 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from offline_trainer.evaluation import Evaluation, evaluate
+    from offline_trainer.matrix.clustergram import plot_matrix
+    from offline_trainer.matrix.completion import complete
+    from offline_trainer.matrix.selection import select_systems
+    from offline_trainer.matrix.training import train_predictor
+    from offline_trainer.matrix.validation import validate_matrix
 
 # Imported on first use, so that `seqtune map` loads no training library.
 _HOMES: dict[str, str] = {
     "Evaluation": "evaluation",
     "evaluate": "evaluation",
+    "complete": "matrix.completion",
+    "plot_matrix": "matrix.clustergram",
+    "select_systems": "matrix.selection",
+    "train_predictor": "matrix.training",
+    "validate_matrix": "matrix.validation",
 }
 
 __all__: list[str] = [
     "Evaluation",
+    "complete",
     "evaluate",
+    "plot_matrix",
+    "select_systems",
+    "train_predictor",
+    "validate_matrix",
 ]
 
 

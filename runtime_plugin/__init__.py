@@ -4,6 +4,7 @@ from runtime_plugin.decision import Decision, Level
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.machine import Machine
 from runtime_plugin.model import Model
+from runtime_plugin.predictor import Prediction, Predictor
 from runtime_plugin.tuner import Tuner
 
 __all__ = [
@@ -11,6 +12,8 @@ __all__ = [
     "Level",
     "Machine",
     "Model",
+    "Prediction",
+    "Predictor",
     "SeqtuneError",
     "Tuner",
 ]

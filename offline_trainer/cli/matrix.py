@@ -1,0 +1,286 @@
+"""`seqtune matrix`: times of programs on systems, predicted by similarity."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from offline_trainer.cli.common import (
+    Command,
+    format_option,
+    print_json,
+    print_table,
+    scheduler_option,
+    seed_option,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from offline_trainer.matrix.reading import Sheet
+
+_PAPER_COLUMNS = {
+    "pi_lm": "Π LM",
+    "pi_sigma_lm": "(Π,Σ) LM",
+    "pi_svr": "Π SVR",
+    "pi_sigma_svr": "(Π,Σ) SVR",
+    "random": "RND",
+    "default": "Default",
+}
+_MEASURES = {
+    "mae": "MAE per hidden cell, in natural-log units",
+    "epsilon": "ε: the loss from picking the predicted best of the k hidden systems",
+    "epsilon_overall": "ε overall: the loss from picking the predicted best of all systems",
+}
+_TABLE_ROWS = 20
+
+
+@click.group("matrix")
+def command() -> None:
+    """Predict the times of programs on systems, from the times that are known.
+
+    TIMES is a table with a row per system and a column per program, in seconds. An empty cell is
+    unmeasured. A long table, with the columns system, program and seconds, works too.
+    """
+
+
+def _reads_times(function: Command) -> Command:
+    for decorate in (
+        click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
+        click.option("--higher-is-better", is_flag=True, help="The cells are scores, not times."),
+        click.option(
+            "--rows",
+            type=click.Choice(["systems", "programs"]),
+            help="What the rows are.  [default: as the header says, or else systems]",
+        ),
+        click.argument("times"),
+    ):
+        function = decorate(function)
+    return function
+
+
+def _read(times: str, reading: dict[str, Any]) -> Sheet:
+    from offline_trainer.matrix.reading import read_sheet
+
+    sheet = read_sheet(times, **reading)
+    click.echo(f"Read {sheet.describe()}.", err=True)
+    return sheet
+
+
+@command.command()
+@_reads_times
+@click.option("-o", "--output", metavar="FILLED.csv", help="[default: standard output]")
+@click.option("--intervals", metavar="FILE.csv", help="Also list each filled cell's 90% interval.")
+@seed_option
+def complete(
+    times: str, output: str | None, intervals: str | None, seed: int, **reading: Any
+) -> None:
+    """Fill the empty cells, and keep the rest as it is."""
+    from offline_trainer.matrix import completion
+    from offline_trainer.matrix.matrix import counted
+    from offline_trainer.tables import csv_text, write_csv
+
+    for path in filter(None, (output, intervals)):
+        completion.check_csv_name(path)
+    sheet = _read(times, reading)
+    result = completion.fill(sheet.matrix, seed)
+    rows = completion.filled_rows(sheet, result)
+    if intervals:
+        table = completion.interval_table(sheet.matrix, result)
+        write_csv(intervals, list(table.columns), table.to_numpy().tolist())
+    if output:
+        write_csv(output, sheet.table.header, rows)
+        filled = counted(int(sheet.matrix.holes.sum()), "cell")
+        click.echo(f"Wrote {output}, with {filled} filled.", err=True)
+    else:
+        click.echo(csv_text([sheet.table.header, *rows]), nl=False)
+
+
+@command.command()
+@_reads_times
+@click.option("-o", "--output", required=True, metavar="PREDICTOR.onnx")
+@seed_option
+def train(times: str, output: str, seed: int, **reading: Any) -> None:
+    """Write a predictor, which the C library runs."""
+    from offline_trainer.matrix import training
+
+    training.train(_read(times, reading).matrix, seed).save(output)
+    click.echo(f"Wrote {output}.", err=True)
+
+
+@command.command()
+@_reads_times
+@click.argument("more", nargs=-1, metavar="")  # the names after the first of --among
+@click.option("--program", metavar="NAME", help="One of the matrix's programs.")
+@click.option("--known", metavar="FILE", help="A new program: systems and times, as CSV or JSON.")
+@click.option("--among", multiple=True, metavar="SYSTEM...", help="Rank only these systems.")
+@click.option(
+    "--top",
+    type=click.IntRange(1),
+    metavar="K",
+    help=f"How many to list.  [default: {_TABLE_ROWS} in a table, all in JSON]",
+)
+@format_option("table", "json")
+@seed_option
+def select(
+    times: str,
+    more: tuple[str, ...],
+    program: str | None,
+    known: str | None,
+    among: tuple[str, ...],
+    top: int | None,
+    style: str,
+    seed: int,
+    **reading: Any,
+) -> None:
+    """Rank the systems for a program, and suggest which to time next.
+
+    TIMES may also be a predictor.
+    """
+    from offline_trainer.matrix import selection
+    from offline_trainer.matrix.predictor_file import is_predictor
+
+    if more and not among:
+        raise click.UsageError(f"Got unexpected extra argument ({more[0]})")
+    selection.check_question(program, known)
+    if not is_predictor(times):
+        candidates = selection.ask_matrix(_read(times, reading).matrix, program, known, seed)
+    elif any(reading.values()):
+        raise click.UsageError("A predictor keeps the way that `train` read its table.")
+    else:
+        candidates = selection.ask_predictor(times, program, known)
+    systems = set(candidates.systems)
+    names = [
+        name.strip()
+        for given in (*among, *more)
+        for name in ([given] if given in systems else given.split(","))
+    ]
+    ranking = selection.rank(candidates, names or None)
+    _print_ranking(ranking, top, style, "score" if candidates.higher_is_better else "seconds")
+
+
+def _print_ranking(ranking: pd.DataFrame, top: int | None, style: str, unit: str) -> None:
+    suggested = list(ranking[ranking.time_next > 0].sort_values("time_next").index)
+    records = ranking.drop(columns="time_next").reset_index().to_dict("records")
+    if style == "json":
+        print_json({"systems": records[:top], "time_next": suggested})
+        return
+    shown = [
+        [each["system"], _short(each["seconds"]), _interval(each)]
+        for each in records[: top or _TABLE_ROWS]
+    ]
+    print_table(["system", unit, "90% interval"], shown)
+    if len(shown) < len(records):
+        click.echo(f"and {len(records) - len(shown):,} more")
+    advice = ", ".join(suggested) or "nothing; no other system is likely to be better"
+    click.echo(f"\nTime next: {advice}")
+
+
+def _interval(record: dict[Any, Any]) -> str:
+    ends = f"{_short(record['low'])} to {_short(record['high'])}"
+    return "measured" if record["measured"] else ends
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= value < 1e9 else f"{value:.4g}"
+
+
+@command.command()
+@_reads_times
+@click.option(
+    "-R",
+    "--repetitions",
+    type=int,
+    default=500,
+    show_default=True,
+    metavar="R",
+    help="Draws of k hidden cells, for each program and k.",
+)
+@format_option("table", "json")
+@seed_option
+@scheduler_option
+def validate(
+    times: str, repetitions: int, style: str, seed: int, scheduler: str | None, **reading: Any
+) -> None:
+    """Hide 1 to 6 cells of a program, and compare the methods."""
+    from offline_trainer.matrix import validation
+    from offline_trainer.parallel import scheduled_on
+
+    matrix = _read(times, reading).matrix
+    with scheduled_on(scheduler):
+        scores = validation.validate(matrix, repetitions, seed)
+    if style == "json":
+        rows = scores.reset_index().astype(object)
+        results = rows.where(rows.notna(), None).to_dict("records")
+        print_json({"repetitions": repetitions, "results": results, **scores.attrs})
+        return
+    for measure, title in _MEASURES.items():
+        wide = scores[measure].unstack()[list(_PAPER_COLUMNS)]
+        cells = [[k, *(f"{value:.4f}" for value in row)] for k, row in wide.iterrows()]
+        print_table(["k", *_PAPER_COLUMNS.values()], cells, title)
+        click.echo()
+    click.echo(
+        f"The default's 90% intervals held {scores.coverage.mean():.1%} of the hidden cells."
+    )
+
+
+@command.command()
+@_reads_times
+@click.option(
+    "-o", "--output", default="clustergram.png", show_default=True, help="A PNG, SVG or PDF file."
+)
+@click.option(
+    "--palette",
+    type=click.Choice(["safe", "paper"]),
+    default="safe",
+    show_default=True,
+    help="Colour-blind-safe blue and red, or the paper's green, black and red.",
+)
+@click.option("--per-program", is_flag=True, help="Compare each time with its program's mean.")
+@click.option(
+    "--clusters",
+    type=click.IntRange(1),
+    default=6,
+    show_default=True,
+    metavar="N",
+    help="Cut each tree into this many clusters.",
+)
+@format_option("table", "csv", "json")
+def plot(
+    times: str,
+    output: str,
+    palette: str,
+    per_program: bool,
+    clusters: int,
+    style: str,
+    **reading: Any,
+) -> None:
+    """Draw the clustergram, and list the clusters. CSV and JSON list every member."""
+    from offline_trainer.matrix import clustergram
+    from offline_trainer.tables import csv_text
+
+    members = clustergram.plot(_read(times, reading).matrix, output, palette, clusters, per_program)
+    click.echo(f"Wrote {output}.", err=True)
+    groups = {
+        str(axis): list(part.groupby("cluster").name.agg(list))
+        for axis, part in members.groupby("axis", sort=False)
+    }
+    if style == "csv":
+        click.echo(csv_text([list(members.columns), *members.to_numpy().tolist()]), nl=False)
+    elif style == "json":
+        print_json(groups)
+    else:
+        for axis, lists in groups.items():
+            click.echo(f"Clusters of {axis}")
+            for number, names in enumerate(lists, 1):
+                click.echo(f"{number:>4}  {_some(names)}")
+
+
+def _some(names: list[str]) -> str:
+    """As many as fit a line."""
+    shown = names[:1]
+    while len(shown) < len(names) and len(", ".join(names[: len(shown) + 1])) <= 76:
+        shown = names[: len(shown) + 1]
+    rest = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")

@@ -1,0 +1,1 @@
+"""Times of programs on systems, predicted by similarity."""

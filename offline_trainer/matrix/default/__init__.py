@@ -1,0 +1,1 @@
+"""The default method: several predictors of log times, blended, with conformal intervals."""

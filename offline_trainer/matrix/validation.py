@@ -1,0 +1,173 @@
+"""`validate`: the paper's procedure, for its methods and for the default."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from offline_trainer.feedback import warn
+from offline_trainer.matrix import paper
+from offline_trainer.matrix.default.estimate import distinct_rows, estimate
+from offline_trainer.matrix.matrix import Matrix, counted
+from offline_trainer.matrix.reading import read_sheet
+from offline_trainer.parallel import run_jobs
+from offline_trainer.tables import Data
+from runtime_plugin import SeqtuneError
+
+METHODS = (
+    *("pi_lm", "sigma_lm", "pi_sigma_lm", "pi_svr", "sigma_svr", "pi_sigma_svr"),
+    *("random", "default"),
+)
+MOST_HIDDEN = 6
+_FOLDS = 10
+_MOST_PROGRAMS = 40
+_FIT_BUDGET = 300  # a small matrix is dealt into folds again and again, up to this many fits
+_CELL_BUDGET = 4500  # of one program; a longer column is not hidden whole
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """Cells that are hidden together, for one fit of every method."""
+
+    program: int
+    systems: np.ndarray
+    ks: tuple[int, ...]  # each repetition for such a k draws its k cells from one fold
+    number: int
+
+
+def validate_matrix(
+    data: Data,
+    *,
+    rows: str | None = None,
+    higher_is_better: bool = False,
+    ignore: str | Iterable[str] = (),
+    repetitions: int = 500,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Errors on hidden cells, indexed by k and method.
+
+    The columns are mae, epsilon, epsilon_overall and, for the default, coverage. `attrs` lists the
+    duplicate systems that were left out.
+    """
+    return validate(read_sheet(data, rows, higher_is_better, ignore).matrix, repetitions, seed)
+
+
+def validate(matrix: Matrix, repetitions: int, seed: int) -> pd.DataFrame:
+    if not 1 <= repetitions <= 100_000:
+        raise SeqtuneError(f"repetitions is {repetitions}. It goes from 1 to 100,000.")
+    matrix, duplicates = drop_duplicates(matrix)
+    logs = matrix.logs[:, ~np.isnan(matrix.values).all(axis=0)]
+    random = np.random.default_rng(seed)
+    folds = _deal(matrix.source, logs, repetitions, random)
+    predictions = run_jobs(partial(predict_hidden, logs, seed), folds, "Validating")
+
+    sign = -1 if matrix.higher_is_better else 1
+    groups: dict[tuple[int, int], list[int]] = {}
+    for fold in folds:
+        for k in fold.ks:
+            groups.setdefault((k, fold.program), []).append(fold.number)
+    scores: dict[int, list[np.ndarray]] = {}
+    for (k, program), numbers in sorted(groups.items()):
+        shares = np.array_split(np.arange(repetitions), len(numbers))
+        drawn = [
+            _score(sign * logs[:, program], folds[n].systems, sign * predictions[n][0],
+                   predictions[n][1], k, len(share), random)
+            for n, share in zip(numbers, shares, strict=True)
+            if len(share)
+        ]  # fmt: skip
+        scores.setdefault(k, []).append(np.concatenate(drawn).mean(axis=0))
+
+    table = pd.DataFrame(
+        np.vstack([np.mean(by_program, axis=0) for by_program in scores.values()]),
+        pd.MultiIndex.from_product([list(scores), METHODS], names=["k", "method"]),
+        ["mae", "epsilon", "epsilon_overall", "coverage"],
+    )
+    table.attrs["duplicates"] = duplicates
+    return table
+
+
+def drop_duplicates(matrix: Matrix) -> tuple[Matrix, dict[str, str]]:
+    """The matrix without the systems that repeat an earlier one; and each one's original."""
+    first, copy_of = distinct_rows(matrix.values)
+    names = matrix.systems
+    duplicates = {names[row]: names[old] for row, old in enumerate(first[copy_of]) if old != row}
+    if duplicates:
+        copy, original = next(iter(duplicates.items()))
+        warn(
+            f"{matrix.source}: left out {counted(len(duplicates), 'duplicate system')}, such as "
+            f'"{copy}", which has the same times as "{original}"'
+        )
+    return matrix.with_systems(np.sort(first)), duplicates
+
+
+def predict_hidden(logs: np.ndarray, seed: int, fold: _Fold) -> tuple[np.ndarray, np.ndarray]:
+    """[cells, methods] log times and the default's margins, from the matrix without those cells."""
+    hidden = np.zeros(logs.shape, bool)
+    hidden[fold.systems, fold.program] = True
+    visible = np.where(hidden, np.nan, logs)
+    random = np.random.default_rng([seed, fold.number])
+    answers = paper.predict(visible, fold.program, fold.systems, random)
+    default = estimate(visible, hidden, seed, parallel=False)
+    answers["default"] = default.logs[fold.systems, fold.program]
+    by_method = np.column_stack([answers[method] for method in METHODS])
+    return by_method, default.margins[fold.systems, fold.program]
+
+
+def _deal(
+    source: str, logs: np.ndarray, repetitions: int, random: np.random.Generator
+) -> list[_Fold]:
+    """Each program's cells, dealt at random into folds of a tenth, or of k if that is more."""
+    known = ~np.isnan(logs)
+    hideable = known & (known.sum(axis=1, keepdims=True) > 1)  # a system keeps one time
+    programs = np.flatnonzero(hideable.any(axis=0) & (known.sum(axis=0) > 2))
+    if not len(programs):
+        raise SeqtuneError(f"{source}: validation needs a program with three or more times")
+    if len(programs) > _MOST_PROGRAMS:
+        warn(f"{source}: validating {_MOST_PROGRAMS} of its programs, drawn at random")
+        programs = np.sort(random.choice(programs, _MOST_PROGRAMS, replace=False))
+
+    plans = []
+    for program in programs:
+        cells = np.flatnonzero(hideable[:, program])
+        most = min(MOST_HIDDEN, len(cells), known[:, program].sum() - 2)
+        sizes = {k: max(k, len(cells) // _FOLDS) for k in range(1, most + 1)}
+        for size in sorted(set(sizes.values())):
+            plans.append((program, cells, size, tuple(k for k in sizes if sizes[k] == size)))
+    fits = sum(len(cells) // size for _, cells, size, _ in plans)
+    folds: list[_Fold] = []
+    for program, cells, size, ks in plans:
+        rounds = 1 if size == 1 or len(cells) >= 200 else max(1, _FIT_BUDGET // fits)
+        count = min(len(cells) // size, max(1, _CELL_BUDGET // size))
+        dealt = [random.permutation(cells)[: count * size] for _ in range(rounds)]
+        for systems in np.reshape(dealt, (-1, size))[:repetitions]:
+            folds.append(_Fold(program, np.sort(systems), ks, len(folds)))
+    return folds
+
+
+def _score(
+    truth: np.ndarray,
+    systems: np.ndarray,
+    predicted: np.ndarray,
+    margins: np.ndarray,
+    k: int,
+    repetitions: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """[repetitions, methods, measures]. `truth` is the program's whole column; lower is better."""
+    draws = np.array([random.choice(len(systems), k, replace=False) for _ in range(repetitions)])
+    real, guessed = truth[systems[draws]], predicted[draws]  # [repetitions, k], and by method
+    errors = np.abs(guessed - real[:, :, None])
+    picked = np.take_along_axis(real, guessed.argmin(axis=1), axis=1)
+
+    # Overall, the pick is among all systems: the k predicted, and the best that stayed measured.
+    leaders = np.argsort(truth)[: k + 1]
+    is_hidden = (systems[draws][:, :, None] == leaders).any(axis=1)
+    best_measured = truth[leaders[is_hidden.argmin(axis=1)]][:, None]
+    overall = np.where(guessed.min(axis=1) < best_measured, picked, best_measured)
+
+    coverage = np.full(picked.shape, np.nan)
+    coverage[:, -1] = (errors[:, :, -1] <= margins[draws]).mean(axis=1)
+    losses = np.expm1([picked - real.min(axis=1, keepdims=True), overall - truth[leaders[0]]])
+    return np.stack([errors.mean(axis=1), *losses, coverage], axis=2)
