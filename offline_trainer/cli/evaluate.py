@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     help="What the model must not have seen.  [default: sizes, if they vary]",
 )
 @click.option("--learner", metavar="NAME", help="As for train.")
+@click.option("--report", metavar="FILE", help="Also write the results as one HTML page.")
 @seed_option
 @scheduler_option
 @format_option("table", "json")
@@ -37,6 +38,7 @@ def command(
     key: str | None,
     hold_out: str | None,
     learner: str | None,
+    report: str | None,
     seed: int,
     scheduler: str | None,
     style: str,
@@ -46,7 +48,7 @@ def command(
     from offline_trainer.parallel import scheduled_on
 
     with scheduled_on(scheduler):
-        result = evaluate(sources[0], sources[1:], machines, hold_out, learner, seed, key)
+        result = evaluate(sources[0], sources[1:], machines, hold_out, learner, seed, key, report)
     if style == "json":
         print_json(result.to_dict())
     else:

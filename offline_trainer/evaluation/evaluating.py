@@ -1,5 +1,6 @@
 """Train without some cases, export, and let the C library decide those cases."""
 
+import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,7 @@ from offline_trainer.flat.training import train_flat
 from offline_trainer.kernels import Kernel, load_kernel
 from offline_trainer.learners import make_learner
 from offline_trainer.parallel import run_jobs
+from offline_trainer.report import check_report_path, write_report
 from offline_trainer.timings import Data, Key, Machines, Timings, read_timings, split_arguments
 from runtime_plugin import Machine, Model, SeqtuneError
 
@@ -34,13 +36,16 @@ def evaluate(
     learner: Any = None,
     seed: int = 0,
     key: Key = None,
+    report: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """The share of the optimum on held-out "sizes" or "machines"; by default, sizes if they vary.
 
-    The other arguments are `train`'s.
+    `report` names an HTML page to write. The other arguments are `train`'s.
     """
     if learner is not None:
         make_learner(learner)  # a wrong name is refused before the long work
+    if report is not None:
+        check_report_path(report)
     given, sources = split_arguments(kernel, data)
     timings = read_timings(given and load_kernel(given), sources, machines, key)
     if timings.kernel.is_tree:
@@ -48,7 +53,10 @@ def evaluate(
     timings = usable_timings(timings)
     name = learner if isinstance(learner, str) else type(learner).__name__
     train = partial(train_flat, learner=learner, seed=seed)
-    return cross_validate(timings, train, hold_out, "auto" if learner is None else name, seed)
+    result = cross_validate(timings, train, hold_out, "auto" if learner is None else name, seed)
+    if report is not None:
+        write_report(result, report)
+    return result
 
 
 def cross_validate(

@@ -1,5 +1,26 @@
 """`evaluate --report`: one HTML page that needs no other file, no network and no script."""
 
-from offline_trainer.report.page import render_report
+import os
+from typing import TYPE_CHECKING
 
-__all__ = ["render_report"]
+from runtime_plugin import SeqtuneError
+from runtime_plugin.files import write_atomically
+
+if TYPE_CHECKING:
+    from offline_trainer.evaluation import Evaluation
+
+__all__ = ["check_report_path", "write_report"]
+
+
+def check_report_path(path: str | os.PathLike[str]) -> None:
+    """Refuses a slip before the long work, and not after it."""
+    if os.path.isdir(path):
+        raise SeqtuneError(f"{os.fspath(path)}: is a folder. Name the report's file.")
+    if not os.path.isdir(os.path.dirname(path) or os.curdir):
+        raise SeqtuneError(f"{os.fspath(path)}: cannot be written: its folder does not exist")
+
+
+def write_report(result: "Evaluation", path: str | os.PathLike[str]) -> None:
+    from offline_trainer.report.page import render_report  # matplotlib is slow to import
+
+    write_atomically(path, render_report(result))

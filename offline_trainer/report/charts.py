@@ -17,6 +17,7 @@ _STYLE = {
     "svg.hashsalt": "seqtune",  # the same result gives the same bytes
     "svg.fonttype": "none",
     "font.size": 10,
+    "lines.linewidth": 1.8,
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -37,14 +38,15 @@ def spread_chart(result: Evaluation, baseline: str | None) -> str:
     with matplotlib.rc_context(_STYLE):
         axes = _axes("speed lost against the optimum", "cases that lose at most that")
         widest = max(0.05, *(1.05 * (1 - min(shares)) for _, _, shares in curves))
-        for label, colour, shares in reversed(curves):
+        for label, colour, shares in curves:
             losses = np.append(0, np.sort(1 - np.array(shares)))
             within = np.append(np.linspace(0, 1, len(losses)), 1)
-            axes.step([*losses, widest], within, where="post", color=colour, label=label, lw=2)
+            line = "--" if colour == _BASELINE else "-"
+            axes.step([*losses, widest], within, line, where="post", color=colour, label=label)
         axes.set(xlim=(-0.01 * widest, min(widest, 1)), ylim=(0, 1.02))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right", reverse=True)
+        axes.legend(loc="lower right")
         return _svg(axes)
 
 
@@ -53,7 +55,7 @@ def search_chart(result: Evaluation, baseline: str | None) -> str:
     timings = np.arange(1, len(overall.search) + 1)
     with matplotlib.rc_context(_STYLE):
         axes = _axes("timings", "share of the optimum")
-        axes.plot(timings, overall.search, "o-", color=_MODEL, label="all cases", lw=2, ms=4, zorder=3)
+        axes.plot(timings, overall.search, "o-", color=_MODEL, label="all cases", ms=4, zorder=3)
         for index, summary in enumerate(machines if len(machines) > 1 else ()):
             axes.plot(timings, summary.search, color=_FAINT, label="" if index else "each machine")
         if baseline:
@@ -61,7 +63,9 @@ def search_chart(result: Evaluation, baseline: str | None) -> str:
             axes.axhline(overall.baselines[baseline], color=_BASELINE, ls="--", label=label)
         low = min(axes.get_ylim()[0], 0.98)
         axes.set(xticks=[1, *timings[1::2]], ylim=(low - 0.15 * (1 - low), 1 + 0.03 * (1 - low)))
-        axes.legend(loc="lower right", ncols=3, columnspacing=1, handlelength=1.5, borderaxespad=0.1)
+        axes.legend(
+            loc="lower right", ncols=3, columnspacing=1, handlelength=1.5, borderaxespad=0.1
+        )
         return _svg(axes)
 
 
@@ -72,5 +76,7 @@ def _axes(across: str, up: str) -> Axes:
 def _svg(axes: Axes) -> str:
     text, figure = io.StringIO(), axes.get_figure(root=True)
     assert figure is not None
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
+    )
     return text.getvalue()

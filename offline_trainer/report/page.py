@@ -101,7 +101,11 @@ def _baselines(overall: Summary) -> _Html:
         *((_title(name), share, "baseline") for name, share in overall.baselines.items()),
     ]
     rows = (
-        (name, share, _tag("div", _tag("div", class_=kind, style=f"width:{share:.1%}"), class_="bar"))
+        (
+            name,
+            share,
+            _tag("div", _tag("div", class_=kind, style=f"width:{share:.1%}"), class_="bar"),
+        )
         for name, share, kind in sorted(contenders, key=lambda each: -each[1])
     )
     note = "Share of the optimum on the same cases. The baselines are grey."
@@ -122,7 +126,9 @@ def _charts(result: Evaluation, baseline: str | None) -> _Html:
     search = image(search_chart(result, baseline), "The share of the optimum, by timings made")
     return _tag(
         "div",
-        _section("Spread of losses", "Higher is better. Orange is the best baseline.", spread),
+        _section(
+            "Spread of losses", "Higher is better. The dashed line is the best baseline.", spread
+        ),
         _section("Search", "The best so far, replayed from the recorded timings.", search),
         class_="charts",
     )

@@ -1,0 +1,103 @@
+"""Real Triton, interpreted on the CPU. Install triton and torch, and set TRITON_INTERPRET=1.
+
+With no GPU, the driver and the times are stand-ins. The Autotuner, its cache files and the
+kernel's runs are Triton's own.
+"""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+
+import offline_trainer
+from runtime_plugin import Machine
+from runtime_plugin.triton import Pruner
+
+if os.environ.get("TRITON_INTERPRET") != "1":
+    pytest.skip("install triton and torch, and set TRITON_INTERPRET=1", allow_module_level=True)
+
+import torch
+import triton
+import triton.language as tl
+from triton.backends.compiler import GPUTarget
+
+CONFIGS = SMALL, LARGE = [
+    triton.Config({"BLOCK": 64, "MASKED": True}, num_warps=2, num_stages=2),
+    triton.Config({"BLOCK": 256, "MASKED": True}, num_warps=8, num_stages=4),
+]
+
+
+def double(x, y, N, BLOCK: tl.constexpr, MASKED: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at, 2 * tl.load(x + at, mask=at < N), mask=at < N)
+
+
+def tuned(do_bench=None, **options):
+    return triton.autotune(CONFIGS, ["N"], do_bench=do_bench, **options)(triton.jit(double))
+
+
+def launch(kernel, n, dtype):
+    x, y = torch.ones(n, dtype=dtype), torch.zeros(n, dtype=dtype)
+    kernel[lambda meta: (triton.cdiv(n, meta["BLOCK"]),)](x, y, N=n)
+    assert torch.equal(y, 2 * x)
+    return kernel.best_config
+
+
+def fake_gpus(monkeypatch):
+    def properties(device):
+        return {"multiprocessor_count": 8, "max_shared_mem": (4096, 512)[device]}
+
+    gpus = SimpleNamespace(device=0, utils=SimpleNamespace(get_device_properties=properties))
+    gpus.get_current_device = lambda: gpus.device
+    gpus.get_current_target = lambda: GPUTarget("cuda", 80, 32)
+    monkeypatch.setattr(triton.runtime.driver, "_active", gpus)
+    return gpus
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    """Files that Triton wrote, in which float16 is fastest with LARGE and float32 with SMALL."""
+    folder = tmp_path_factory.mktemp("triton")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRITON_CACHE_DIR", str(folder))
+        fake_gpus(patch)
+        for dtype, times in ((torch.float16, (2.0, 1.0)), (torch.float32, (1.0, 2.0))):
+            for n in range(100, 900, 100):
+                left = iter(times)
+                kernel = tuned(lambda call, quantiles, left=left: [next(left)] * 3)
+                # The interpreter turns the cache off, and has no compiled function to key it on.
+                kernel.cache_results, kernel.fn.fn = True, triton.JITFunction(double)
+                launch_only_the_autotuner(kernel, n, dtype)
+    return folder
+
+
+def launch_only_the_autotuner(kernel, n, dtype):
+    kernel.fn.run = lambda *arguments, **options: None
+    kernel[(1,)](torch.ones(n, dtype=dtype), torch.ones(n, dtype=dtype), N=n)
+
+
+def test_tritons_own_files_drive_the_adapter_with_no_benchmark(cache):
+    model = offline_trainer.train(cache, key="N")
+    assert model.tunables == ("num_warps", "num_stages", "BLOCK", "MASKED")
+    kernel = tuned(pytest.fail, prune_configs_by={"early_config_prune": Pruner(model)})
+    assert launch(kernel, 450, torch.float16) is LARGE
+    assert launch(kernel, 450, torch.float32) is SMALL
+
+
+def test_with_k_of_2_triton_times_both(cache):
+    times = iter([5.0, 1.0])
+    prune = {"early_config_prune": Pruner(offline_trainer.train(cache, key="n"), k=2)}
+    kernel = tuned(lambda call, quantiles: [next(times)] * 3, prune_configs_by=prune)
+    assert launch(kernel, 450, torch.float16) is SMALL
+
+
+def test_a_second_gpu_gets_its_own_pick(cache, tmp_path, monkeypatch, seqtune):
+    text = seqtune("init", cache, "--key", "N").out
+    fits = 'constraints = ["4 * BLOCK <= multiprocessor.bytes"]'
+    (tmp_path / "double.toml").write_text(text.replace("constraints = []", fits))
+    model = offline_trainer.train(tmp_path / "double.toml", cache, {"gpu": Machine.gpu(8, 4096)})
+    kernel = tuned(pytest.fail, prune_configs_by={"early_config_prune": Pruner(model)})
+    gpus = fake_gpus(monkeypatch)
+    for device, expected in ((0, LARGE), (1, SMALL), (0, LARGE)):
+        gpus.device = device
+        assert launch(kernel, 450, torch.float16) is expected
