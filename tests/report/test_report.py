@@ -11,7 +11,7 @@ MARKUP = '<script>alert("x")</script> $\\frac$ &amp;'
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.tags, self.links, self.rows, self.text = set(), [], [], ""
+        self.tags, self.links, self.rows, self.in_cell = set(), [], [], False
         self.feed(text)
 
     def handle_starttag(self, tag, attributes):
@@ -21,10 +21,13 @@ class Page(HTMLParser):
             self.rows.append([])
         elif tag in ("td", "th"):
             self.rows[-1].append("")
+            self.in_cell = True
+
+    def handle_endtag(self, tag):
+        self.in_cell &= tag not in ("td", "th")
 
     def handle_data(self, data):
-        self.text += data
-        if self.rows and self.rows[-1]:
+        if self.in_cell:
             self.rows[-1][-1] += data
 
 
