@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from offline_trainer.matrix.selection import select_systems
     from offline_trainer.matrix.training import train_predictor
     from offline_trainer.matrix.validation import validate_matrix
+    from offline_trainer.training import train
 
 # Imported on first use, so that `seqtune map` loads no training library.
 _HOMES: dict[str, str] = {
     "Evaluation": "evaluation",
     "evaluate": "evaluation",
+    "train": "training",
     "complete": "matrix.completion",
     "plot_matrix": "matrix.clustergram",
     "select_systems": "matrix.selection",
@@ -28,6 +30,7 @@ __all__: list[str] = [
     "evaluate",
     "plot_matrix",
     "select_systems",
+    "train",
     "train_predictor",
     "validate_matrix",
 ]

@@ -54,6 +54,12 @@ def from_handle(handle: Any) -> list[dict[str, Any]]:
     ]
 
 
+def rounded_bytes(count: int) -> str:
+    """For people: "1.25 MiB"."""
+    power = min(max(count.bit_length() - 1, 0) // 10, len(UNITS) - 1)
+    return f"{count / 1024**power:.4g} {UNITS[power]}"
+
+
 def format_bytes(count: int) -> str:
     """Exact, in the largest unit that divides it: "48 KiB"."""
     power = min(((count & -count).bit_length() - 1) // 10, len(UNITS) - 1)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernel_api.h"
+#include "tuner/tuner.h"
 
 seqtune_status sq_kernel_create(const char *text, sq_kernel **out, seqtune_error *error) {
     sq_kernel *kernel = malloc(sizeof *kernel);
@@ -38,4 +39,14 @@ seqtune_status sq_constraints_hold(const sq_kernel *kernel, const seqtune_machin
             holds[row] = sq_expression_holds(&kernel->constraints[at], &scope);
     }
     return SEQTUNE_OK;
+}
+
+int sq_constraint_explain(const seqtune_tuner *tuner, const int64_t *sizes,
+                          const seqtune_decision *decision, int index, seqtune_error *message) {
+    const sq_kernel *kernel = &tuner->model->kernel;
+    if (index >= kernel->constraint_count) return 0;
+    sq_scope scope = {{sizes, tuner->variants, decision->tunables, tuner->references}};
+    sq_error_write(message, "%.400s: ", kernel->constraints[index].text);
+    sq_expression_explain(&kernel->constraints[index], &scope, message);
+    return 1;
 }

@@ -16,5 +16,8 @@ seqtune_status sq_constraints_hold(const sq_kernel *kernel, const seqtune_machin
                                    const int64_t *variants, const int64_t *sizes,
                                    const int64_t *tunables, size_t rows, uint8_t *holds,
                                    seqtune_error *error);
+/* Writes a constraint, its need and its limit as the message. Returns 0 past the last. */
+int sq_constraint_explain(const seqtune_tuner *tuner, const int64_t *sizes,
+                          const seqtune_decision *decision, int index, seqtune_error *message);
 
 #endif

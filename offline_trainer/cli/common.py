@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from runtime_plugin import Machine, SeqtuneError
+from runtime_plugin import Machine, Model, SeqtuneError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -57,6 +57,19 @@ def load_machine(source: str, gpu: str | None = None, nodes: int | None = None) 
 
         return Machine.load(device_machine(), gpu=gpu, nodes=nodes)
     return Machine.load(source, gpu=gpu, nodes=nodes)
+
+
+def load_model(source: str) -> Model:
+    """On the library's own evaluator if that can run it, or else on onnxruntime."""
+    try:
+        return Model.load(source)
+    except SeqtuneError as refusal:
+        if refusal.status != "unsupported_graph":
+            raise
+        try:
+            return Model.load(source, engine="onnxruntime")
+        except SeqtuneError as error:
+            raise SeqtuneError(f"{refusal}. Besides, {error}", refusal.status) from None
 
 
 def parse_size(name: str, text: str) -> int:

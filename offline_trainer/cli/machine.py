@@ -14,7 +14,7 @@ from offline_trainer.cli.common import (
     print_table,
 )
 from runtime_plugin import Machine
-from runtime_plugin.machine_levels import CAPACITIES, FIELDS, UNITS
+from runtime_plugin.machine_levels import CAPACITIES, FIELDS, rounded_bytes
 
 _SPEED_UNITS = {"bandwidth": (1e9, "GB/s"), "latency": (1e-6, "us"), "flops": (1e9, "GFLOP/s")}
 
@@ -65,8 +65,7 @@ def _cell(field: str, value: Any) -> str:
     if value is None:
         return "-"
     if field in CAPACITIES:
-        power = min((value.bit_length() - 1) // 10, len(UNITS) - 1)
-        return f"{value / 1024**power:.4g} {UNITS[power]}"
+        return rounded_bytes(value)
     if field in _SPEED_UNITS:
         scale, unit = _SPEED_UNITS[field]
         return f"{value / scale:.7g} {unit}"

@@ -29,7 +29,7 @@ class MachineFinder:
             self._folder = os.fspath(machines)
             if not os.path.isdir(self._folder):
                 raise SeqtuneError(f"--machines {self._folder}: is not a folder")
-            self._given = dict(_machine_files(self._folder, _EXTENSIONS))
+            self._given = dict(machine_files(self._folder))
 
     def add_file(self, path: str) -> str:
         """The name of the machine that this file describes."""
@@ -46,7 +46,7 @@ class MachineFinder:
             return self._keep(known, self.found.get(known) or self._given[known], place)
         if fold(name) in ("host", *NAMED_MACHINES):
             return self._keep(fold(name), self.found.get(fold(name)) or fold(name), place)
-        beside = _machine_files(folder, (".toml",)) if folder else {}
+        beside = machine_files(folder, (".toml",)) if folder else {}
         if known := _match(name, beside):
             return self._keep(known, beside[known], place)
         if known := _match(name, self._by_own_name()):
@@ -102,7 +102,7 @@ class MachineFinder:
         )
 
 
-def _machine_files(folder: str, extensions: tuple[str, ...]) -> dict[str, str]:
+def machine_files(folder: str, extensions: tuple[str, ...] = _EXTENSIONS) -> dict[str, str]:
     """Listed, so that no name in a table is ever used as a path. The first extension wins."""
     try:
         names = sorted(os.listdir(folder))

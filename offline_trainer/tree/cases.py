@@ -30,8 +30,10 @@ def feature_widths(space: "MappingSpace", features: str) -> tuple[int, int]:
 
 
 class Cases:
-    def __init__(self, spaces: Sequence["MappingSpace"], sizes: NDArray[np.int64]) -> None:
-        self.spaces = spaces
+    def __init__(
+        self, spaces: Sequence["MappingSpace"] | NDArray[np.object_], sizes: NDArray[np.int64]
+    ) -> None:
+        self.spaces = np.asarray(spaces, object)
         self.sizes = np.ascontiguousarray(sizes, np.int64)
         self.steps = np.array([space.steps for space in spaces], np.int64)
         self.width = max((space.width for space in spaces), default=0)
@@ -47,9 +49,11 @@ class Cases:
     def __reduce__(self) -> tuple[Any, ...]:
         return Cases, (self.spaces, self.sizes)
 
+    def __add__(self, other: "Cases") -> "Cases":
+        return Cases([*self.spaces, *other.spaces], np.vstack([self.sizes, other.sizes]))
+
     def take(self, chosen: NDArray[Any] | slice) -> "Cases":
-        indices = np.arange(len(self))[chosen]
-        return Cases([self.spaces[index] for index in indices], self.sizes[indices])
+        return Cases(self.spaces[chosen], self.sizes[chosen])
 
     def sizes_of(self, index: int) -> dict[str, int]:
         return dict(zip(self.spaces[index].kernel.sizes, self.sizes[index].tolist(), strict=True))

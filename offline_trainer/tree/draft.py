@@ -13,7 +13,9 @@ TREE_FEATURES, PAPER_FEATURES = "tree-1", "paper-1"
 
 
 class Draft:
-    def __init__(self, space: MappingSpace, graph: GraphProto, features: str = TREE_FEATURES) -> None:
+    def __init__(
+        self, space: MappingSpace, graph: GraphProto, features: str = TREE_FEATURES
+    ) -> None:
         self._features = features
         self._kernel = space.native_kernel
         proto, out = graph.SerializeToString(), ffi.new("sq_draft **")

@@ -59,7 +59,9 @@ def _cpu(draw: _Draw, kinds: tuple[str, ...]) -> Levels:
             continue
         over_caches = level["kind"] == "memory" and "cache" in kinds
         most = 128 if level["kind"] == "memory" else 64
-        level["children"] = draw.one_of(1, 1, 1, 2, 2, 4, 8, 12, 16) if over_caches else draw.count(1, most)
+        level["children"] = (
+            draw.one_of(1, 1, 1, 2, 2, 4, 8, 12, 16) if over_caches else draw.count(1, most)
+        )
         cores *= level["children"]
         if level["kind"] == "cache":
             level |= {"bandwidth": cores * clock * draw.speed(6, 30), "latency": 50 / clock}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from offline_trainer.export import check_engines, export_graph, pack_floats, runs_natively, seal
+from offline_trainer.feedback import warn
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.draft import Draft
 from runtime_plugin import Model
@@ -19,6 +20,11 @@ def package(estimator: Any, features: str, cases: Cases, provenance: dict[str, A
     proto = export_graph(estimator, rows.shape[1])
     check_engines(estimator, proto, rows)
     native = runs_natively(proto)
+    if not native:
+        warn(
+            f"the library does not evaluate {provenance['learner']} by itself: load the model with "
+            'engine="onnxruntime", or from C with an evaluator'
+        )
     payoffs = np.zeros(lib.sq_move_classes(space.native_kernel))
     if native:
         payoffs = Draft(space, proto.graph, features).payoffs(sample)

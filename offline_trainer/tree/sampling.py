@@ -16,7 +16,9 @@ _LOG2_UNBLOCKED = 5.0  # a size with no loop, such as a filter's, goes up to 2 *
 
 
 def random_variant(kernel: Kernel, generator: np.random.Generator) -> dict[str, int | str]:
-    return {name: values[generator.integers(len(values))] for name, values in kernel.variants.items()}
+    return {
+        name: values[generator.integers(len(values))] for name, values in kernel.variants.items()
+    }
 
 
 def as_described(machine: Machine, generator: np.random.Generator) -> Machine:
@@ -27,7 +29,9 @@ def as_described(machine: Machine, generator: np.random.Generator) -> Machine:
     return without(machine, SPEEDS if source < 0.85 else (*SPEEDS, "lanes", "cache_bytes"))
 
 
-def training_spaces(kernel: Kernel, count: int, generator: np.random.Generator) -> list[MappingSpace]:
+def training_spaces(
+    kernel: Kernel, count: int, generator: np.random.Generator
+) -> list[MappingSpace]:
     spaces = []
     for _ in range(count):
         actual, variant = random_machine(generator), random_variant(kernel, generator)
@@ -35,7 +39,9 @@ def training_spaces(kernel: Kernel, count: int, generator: np.random.Generator) 
     return spaces
 
 
-def random_sizes(space: MappingSpace, count: int, generator: np.random.Generator) -> NDArray[np.int64]:
+def random_sizes(
+    space: MappingSpace, count: int, generator: np.random.Generator
+) -> NDArray[np.int64]:
     """Square, oblong and skinny; powers of two, round numbers and any others."""
     kernel = space.kernel
     shape = (count, len(kernel.sizes))
@@ -58,11 +64,15 @@ def random_sizes(space: MappingSpace, count: int, generator: np.random.Generator
         low, high = np.where(too_large, low, middle), np.where(too_large, middle, high)
     style = generator.random((count, 1))
     decimal = 10 ** np.maximum(np.floor(np.log10(exact) - 0.3), 0)
-    rounded = np.where(style < 0.3, 2 ** np.round(np.log2(exact)), np.round(exact / decimal) * decimal)
+    rounded = np.where(
+        style < 0.3, 2 ** np.round(np.log2(exact)), np.round(exact / decimal) * decimal
+    )
     return np.where(blocked & (style < 0.5), rounded, exact).astype(np.int64)
 
 
-def random_cases(spaces: Sequence[MappingSpace], count: int, generator: np.random.Generator) -> Cases:
+def random_cases(
+    spaces: Sequence[MappingSpace], count: int, generator: np.random.Generator
+) -> Cases:
     """Up to `count`, spread evenly over the spaces. Those where nothing fits are left out."""
     chosen = [spaces[index % len(spaces)] for index in range(count)]
     cases = Cases(chosen, random_sizes(spaces[0], count, generator))

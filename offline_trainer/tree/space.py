@@ -76,13 +76,17 @@ class MappingSpace:
         return list(dict.fromkeys(self.decision(sizes, row) for row in rows[:found]))
 
     def is_legal(self, sizes: Sizes, decision: Decision) -> bool:
+        return self.objection(sizes, decision) is None
+
+    def objection(self, sizes: Sizes, decision: Decision) -> str | None:
+        """Why a decision is illegal, if it is. Raises if nothing fits."""
         try:
             self._legal(sizes, decision)
         except SeqtuneError as error:
-            if error.status not in ("illegal", "nothing_fits"):
+            if error.status != "illegal":
                 raise
-            return False
-        return True
+            return str(error)
+        return None
 
     def cost(self, sizes: Sizes, decision: Decision) -> float:
         """Simulated seconds."""

@@ -32,14 +32,14 @@ static inline bool combine(int code, int64_t a, int64_t b, int64_t *result) {
     }
 }
 
-/* The operands of the comparison that ran last, if it failed. */
+/* The operands of the comparison that ran last. */
 typedef struct comparison {
     int code; /* 0 if there is none */
     int64_t left, right;
 } comparison;
 
 static inline bool run(const sq_expression *expression, const sq_scope *scope, int64_t *value,
-                       comparison *failed) {
+                       comparison *last) {
     int64_t stack[SQ_STACK_DEPTH], top = 0;
     int below = 0;
     const sq_operation *end = expression->operations + expression->count;
@@ -62,7 +62,7 @@ static inline bool run(const sq_expression *expression, const sq_scope *scope, i
         default: {
             comparison operands = {at->code, stack[--below], top};
             if (!combine(at->code, operands.left, operands.right, &top)) return false;
-            if (failed) *failed = at->code >= SQ_LESS_EQUAL && !top ? operands : (comparison){0};
+            if (last) *last = at->code >= SQ_LESS_EQUAL ? operands : (comparison){0};
         }
         }
     }
@@ -81,26 +81,26 @@ bool sq_expression_holds(const sq_expression *expression, const sq_scope *scope)
 
 void sq_expression_explain(const sq_expression *expression, const sq_scope *scope,
                            seqtune_error *error) {
-    comparison failed = {0};
+    comparison last = {0};
     int64_t value;
-    if (!run(expression, scope, &value, &failed)) {
+    if (!run(expression, scope, &value, &last)) {
         sq_error_append(error, "overflows or divides by zero");
-    } else if (failed.code == SQ_EQUAL || failed.code == SQ_UNEQUAL) {
-        sq_error_append(error, "compares %" PRId64 " with %" PRId64, failed.left, failed.right);
-    } else if (failed.code) {
-        bool upper = failed.code == SQ_LESS_EQUAL || failed.code == SQ_LESS;
+    } else if (last.code == SQ_EQUAL || last.code == SQ_UNEQUAL) {
+        sq_error_append(error, "compares %" PRId64 " with %" PRId64, last.left, last.right);
+    } else if (last.code) {
+        bool upper = last.code == SQ_LESS_EQUAL || last.code == SQ_LESS;
         sq_error_append(error, "needs %" PRId64 ", and the limit is %" PRId64,
-                        upper ? failed.left : failed.right, upper ? failed.right : failed.left);
+                        upper ? last.left : last.right, upper ? last.right : last.left);
     } else {
-        sq_error_append(error, "is false");
+        sq_error_append(error, value ? "is true" : "is false");
     }
 }
 
 double sq_expression_shortfall(const sq_expression *expression, const sq_scope *scope) {
-    comparison failed = {0};
+    comparison last = {0};
     int64_t value;
-    if (!run(expression, scope, &value, &failed)) return 0;
-    double gap = (double)failed.left - (double)failed.right;
+    if (!run(expression, scope, &value, &last)) return 0;
+    double gap = (double)last.left - (double)last.right;
     return gap < 0 ? -gap : gap;
 }
 

@@ -39,7 +39,7 @@ void sq_expression_free(sq_expression *expression);
 bool sq_expression_value(const sq_expression *expression, const sq_scope *scope, int64_t *value);
 /* A constraint that has no value does not hold. */
 bool sq_expression_holds(const sq_expression *expression, const sq_scope *scope);
-/* Adds "needs 70000, and the limit is 49152" to the message, for a comparison that fails. */
+/* Adds "needs 70000, and the limit is 49152" to the message, from the comparison that ran last. */
 void sq_expression_explain(const sq_expression *expression, const sq_scope *scope,
                            seqtune_error *error);
 /* How far apart the two sides of a comparison that fails are; 0 for anything else. */

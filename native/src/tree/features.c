@@ -39,11 +39,12 @@ static void varying(const sq_problem *problem, const seqtune_decision *decision,
     for (int loop = 0; loop < rules->loops; loop++) *row++ = log2_of(parent[loop]);
     int64_t started = 1; /* nodes of this level that are at work */
     for (int above = 0; above < step; above++)
-        for (int loop = 0; loop < rules->loops; loop++) started *= decision->steps[above].ways[loop];
+        for (int loop = 0; loop < rules->loops; loop++)
+            started *= decision->steps[above].ways[loop];
     *row++ = log2_of(started);
     const seqtune_step *above = step ? &decision->steps[step - 1] : NULL;
-    int64_t held = above ? above->footprint_bytes >> (above->pipeline - 1)
-                         : sq_footprint(problem, 0, parent);
+    int64_t held =
+        above ? above->footprint_bytes >> (above->pipeline - 1) : sq_footprint(problem, 0, parent);
     *row = log2_of(sq_max(held, 1));
 }
 
@@ -71,7 +72,8 @@ static float *summary_features(const sq_rules *rules, const sq_speeds *speeds, i
     float tightest_above = -4;
     for (int at = step + 1; at < rules->steps; at++) leaves *= levels[at].children;
     for (int at = step; at < rules->steps; at++) least = sq_min(least, rules->step[at].capacity);
-    for (int at = 0; at < step; at++) tightest_above = sq_clamp(balance(speeds, at), tightest_above, 20);
+    for (int at = 0; at < step; at++)
+        tightest_above = sq_clamp(balance(speeds, at), tightest_above, 20);
     *row++ = step == 0;
     *row++ = step + 1 == rules->steps;
     *row++ = levels[0].kind == SEQTUNE_CLUSTER;

@@ -90,8 +90,8 @@ void sq_tree_decide(const seqtune_tuner *tuner, const sq_problem *problem,
     for (int at = 0; at < tuner->model->kernel.size_count && basis != SEQTUNE_FALLBACK; at++) {
         float size = (float)problem->sizes[at];
         if (!is_within(size, trained->range[at], 1))
-            basis = is_within(size, trained->range[at], FAR) ? SEQTUNE_EXTRAPOLATED
-                                                             : SEQTUNE_FALLBACK;
+            basis =
+                is_within(size, trained->range[at], FAR) ? SEQTUNE_EXTRAPOLATED : SEQTUNE_FALLBACK;
     }
     sq_decision_start(problem, basis, decision);
     if (basis == SEQTUNE_FALLBACK || !sq_walk(&part->policy, problem, 0, decision))
@@ -142,7 +142,8 @@ static seqtune_status top(const seqtune_tuner *tuner, const int64_t *sizes,
     for (size_t from = 0; from < found; from++) {
         for (int at = 0; at < moves && found < capacity; at++) {
             seqtune_decision *next = sq_decision_at(decisions, stride, found);
-            if (!sq_move(policy, &problem, sq_decision_at(decisions, stride, from), order[at], next))
+            if (!sq_move(policy, &problem, sq_decision_at(decisions, stride, from), order[at],
+                         next))
                 continue;
             size_t twin = 0;
             while (!sq_decision_equal(next, sq_decision_at(decisions, stride, twin))) twin++;

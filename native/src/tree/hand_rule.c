@@ -17,9 +17,11 @@ static void deal_ways(const sq_rules *rules, int step, const int64_t *parent, in
         double most = 0;
         for (int loop = 0; loop < rules->loops; loop++) {
             double extent = (double)parent[loop] / (double)ways[loop];
-            if (!rules->kernel->loops[loop].reduction && extent > most) chosen = loop, most = extent;
+            if (!rules->kernel->loops[loop].reduction && extent > most)
+                chosen = loop, most = extent;
         }
-        if (chosen >= 0 && factors[at] <= parent[chosen] / ways[chosen]) ways[chosen] *= factors[at];
+        if (chosen >= 0 && factors[at] <= parent[chosen] / ways[chosen])
+            ways[chosen] *= factors[at];
     }
 }
 

@@ -44,7 +44,8 @@ static void choose_ways(const sq_rules *rules, int step, const float *asked, con
     children = sq_min(children, rounded_exp2(sq_clamp(total, 0, MOST_LOG2)));
     for (int at = 0; at < count - 1 && children > 1; at++) {
         int loop = order[at];
-        float excess = sq_clamp(total - sq_log2((float)children), 0, INFINITY) / (float)(count - at);
+        float excess =
+            sq_clamp(total - sq_log2((float)children), 0, INFINITY) / (float)(count - at);
         float wish = sq_clamp(wishes[loop] - excess, 0, MOST_LOG2);
         ways[loop] = nearest_factor(wish, children, sq_min(children, most[loop]));
         children /= ways[loop];

@@ -44,7 +44,8 @@ void sq_array_extents(const sq_problem *problem, int array, const int64_t *block
         sizes[kernel->loops[loop].size] = blocks[loop];
     sq_scope scope = {{sizes, problem->rules->variants}};
     for (int axis = 0; axis < kernel->arrays[array].rank; axis++) {
-        bool valued = sq_expression_value(&kernel->arrays[array].shape[axis], &scope, &extents[axis]);
+        bool valued =
+            sq_expression_value(&kernel->arrays[array].shape[axis], &scope, &extents[axis]);
         extents[axis] = valued ? sq_max(extents[axis], 0) : SQ_HUGE_BYTES;
     }
 }
@@ -126,7 +127,8 @@ seqtune_status sq_problem_init(sq_problem *problem, const sq_rules *rules, const
         const sq_step_rules *own = &rules->step[step];
         if (own->alignment > room / SQ_MAX_ARRAYS) return overflow(problem, error);
         bool as_above = step && own->alignment == own[-1].alignment;
-        int64_t smallest = as_above ? problem->smallest[step - 1] : sq_footprint(problem, step, ones);
+        int64_t smallest =
+            as_above ? problem->smallest[step - 1] : sq_footprint(problem, step, ones);
         if (smallest > own->capacity && !own->is_cache)
             return sq_fail(error, SEQTUNE_NOTHING_FITS,
                            "nothing fits the capacity of level %d (%s): the smallest block needs "
@@ -150,7 +152,8 @@ void sq_step_finish(const sq_problem *problem, int step, seqtune_decision *decis
     seqtune_step *own = &decision->steps[step];
     for (int loop = 0; loop < problem->rules->loops; loop++)
         if (own->ways[loop] > 1)
-            own->ways[loop] = sq_min(own->ways[loop], sq_ceil_div(parent[loop], own->tunables[loop]));
+            own->ways[loop] =
+                sq_min(own->ways[loop], sq_ceil_div(parent[loop], own->tunables[loop]));
     own->level = problem->rules->steps - step;
     own->footprint_bytes = own->pipeline * sq_footprint(problem, step, own->tunables);
 }
@@ -169,8 +172,8 @@ static seqtune_status check_loop(const sq_problem *problem, const seqtune_decisi
     int64_t most = reduction ? 1 : sq_ceil_div(parent, block);
     if (ways >= 1 && ways <= most) return SEQTUNE_OK;
     return sq_fail(error, SEQTUNE_ILLEGAL,
-                   "level %d: loop %s has %" PRId64 " ways; it may have 1 to %" PRId64 ", %s", level,
-                   kernel->loops[loop].name, ways, most,
+                   "level %d: loop %s has %" PRId64 " ways; it may have 1 to %" PRId64 ", %s",
+                   level, kernel->loops[loop].name, ways, most,
                    reduction ? "being a reduction" : "its number of blocks");
 }
 

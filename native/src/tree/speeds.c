@@ -4,9 +4,13 @@
 #include "tree/arithmetic.h"
 
 /* Keeps every product of a few speeds finite. */
-static float bounded(double speed) { return (float)(speed < 1e-12 ? 1e-12 : speed > 1e24 ? 1e24 : speed); }
+static float bounded(double speed) {
+    return (float)(speed < 1e-12 ? 1e-12 : speed > 1e24 ? 1e24 : speed);
+}
 
-static bool is_gpu(int64_t kind) { return kind == SEQTUNE_DEVICE || kind == SEQTUNE_MULTIPROCESSOR; }
+static bool is_gpu(int64_t kind) {
+    return kind == SEQTUNE_DEVICE || kind == SEQTUNE_MULTIPROCESSOR;
+}
 
 static void find_unit(sq_speeds *speeds, const sq_levels *machine) {
     speeds->unit = machine->count - 1;

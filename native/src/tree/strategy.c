@@ -49,7 +49,8 @@ static seqtune_status observe(void *state, const seqtune_decision *decision, dou
     if (seconds < 0 || (c->seconds > 0 && seconds >= c->seconds)) return SEQTUNE_OK;
     c->seconds = seconds;
     sq_decision_copy(&c->best, decision);
-    for (int step = 0; step < decision->step_count; step++) sq_step_finish(&c->problem, step, &c->best);
+    for (int step = 0; step < decision->step_count; step++)
+        sq_step_finish(&c->problem, step, &c->best);
     memset(c->tried, 0, sizeof c->tried);
     return SEQTUNE_OK;
 }

@@ -24,7 +24,8 @@ bool sq_policy_propose(const sq_policy *policy, const sq_problem *problem,
     bool sound =
         sq_model_run(policy->model, policy->bound + (size_t)step * policy->stride, row, proposal);
     for (size_t at = 0; at < policy->model->outputs; at++) sound &= isfinite(proposal[at]) != 0;
-    if (sound && policy->features->propose) policy->features->propose(problem->rules->loops, proposal);
+    if (sound && policy->features->propose)
+        policy->features->propose(problem->rules->loops, proposal);
     return sound;
 }
 

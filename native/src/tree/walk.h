@@ -9,7 +9,7 @@
 typedef struct sq_policy {
     const seqtune_model *model;
     const sq_feature_set *features;
-    float *bound; /* sq_policy_bytes of them, aligned to 64 */
+    float *bound;  /* sq_policy_bytes of them, aligned to 64 */
     size_t stride; /* floats of `bound` per step */
 } sq_policy;
 
@@ -19,7 +19,8 @@ void sq_policy_bind(sq_policy *policy, const sq_rules *rules, const sq_speeds *s
                     const int *variant_choices);
 /* What the model asks for at `step`. False if it fails, or gives a NaN or an infinity. */
 bool sq_policy_propose(const sq_policy *policy, const sq_problem *problem,
-                       const seqtune_decision *decision, int step, float proposal[SQ_PROPOSAL_ROOM]);
+                       const seqtune_decision *decision, int step,
+                       float proposal[SQ_PROPOSAL_ROOM]);
 /* Decides the steps from `first` down. If it returns false, they are left unfinished. */
 bool sq_walk(const sq_policy *policy, const sq_problem *problem, int first,
              seqtune_decision *decision);

@@ -9,7 +9,8 @@ static bool read_legal(const sq_cases *cases, size_t at, const int64_t *mappings
     if (!sq_case_at(one, cases, at)) return false;
     sq_mapping_read(&one->problem, mappings + at * cases->width, decision);
     if (sq_tree_check(&one->problem, decision, NULL) != SEQTUNE_OK) return false;
-    for (int step = 0; step < decision->step_count; step++) sq_step_finish(&one->problem, step, decision);
+    for (int step = 0; step < decision->step_count; step++)
+        sq_step_finish(&one->problem, step, decision);
     return true;
 }
 
@@ -22,14 +23,16 @@ static bool pose(const sq_cases *cases, size_t at, sq_problem *problem) {
 void sq_cases_bytes(const sq_cases *cases, double *bytes) {
     sq_problem problem;
     for (size_t at = 0; at < cases->count; at++)
-        bytes[at] = pose(cases, at, &problem) ? (double)sq_footprint(&problem, 0, problem.whole) : 0;
+        bytes[at] =
+            pose(cases, at, &problem) ? (double)sq_footprint(&problem, 0, problem.whole) : 0;
 }
 
 void sq_cases_cost(const sq_cases *cases, const int64_t *mappings, double *seconds) {
     sq_case one;
     seqtune_decision decision;
     for (size_t at = 0; at < cases->count; at++)
-        seconds[at] = read_legal(cases, at, mappings, &one, &decision) ? sq_cost(&one, &decision) : INFINITY;
+        seconds[at] =
+            read_legal(cases, at, mappings, &one, &decision) ? sq_cost(&one, &decision) : INFINITY;
 }
 
 void sq_cases_hand_rule(const sq_cases *cases, int64_t *mappings) {

@@ -32,7 +32,7 @@
     X(leaf_overhead, 80)                                                                           \
     X(tile_overhead, 30)                                                                           \
     X(load_cost, 1)                                                                                \
-    X(chains, 7)      /* independent sums that keep the multipliers busy */                        \
+    X(chains, 7)       /* independent sums that keep the multipliers busy */                       \
     X(smt_gain, 0.15f) /* of all a core's threads over one */                                      \
     /* A GPU's leaf. */                                                                            \
     X(thread_overhead, 12) /* operations for each block */                                         \

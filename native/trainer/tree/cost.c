@@ -1,4 +1,5 @@
-/* The analytic cost model: the busiest leaf's work, then each link's transfers, from the leaf up. */
+/* The analytic cost model: the busiest leaf's work, then each link's transfers, from the leaf up.
+ */
 #include "path.h"
 
 /* The part of a level's bandwidth that its working children can draw. */
@@ -6,7 +7,8 @@ static float drawn(const sq_space *space, const sq_path *path, int step) {
     const seqtune_level *levels = space->actual.at;
     const sq_speeds *speeds = &space->speeds;
     float part = path->ways[step] / (float)levels[step].children, threads = 1;
-    if (levels[step].kind == SEQTUNE_MULTIPROCESSOR) return sq_least(path->ways[step] / speeds->lanes, 1);
+    if (levels[step].kind == SEQTUNE_MULTIPROCESSOR)
+        return sq_least(path->ways[step] / speeds->lanes, 1);
     if (step >= speeds->unit) return 1;
     for (int below = speeds->unit; below < path->steps; below++) threads *= path->ways[below];
     if (levels[step].kind == SEQTUNE_DEVICE) {

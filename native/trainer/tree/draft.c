@@ -15,10 +15,12 @@ seqtune_status sq_draft_create(const sq_kernel *kernel, const char *features, co
     sq_draft *draft = calloc(1, sizeof *draft);
     if (!draft) return sq_no_memory(error);
     seqtune_model *model = &draft->model;
-    draft->policy = (sq_policy){.model = model, .features = sq_feature_set_named(sq_span_of(features))};
+    draft->policy =
+        (sq_policy){.model = model, .features = sq_feature_set_named(sq_span_of(features))};
     model->varying = (size_t)draft->policy.features->varying_count(kernel);
     sq_features_widths(kernel, features, &model->inputs, &model->outputs);
-    seqtune_status status = sq_graph_plan((sq_span){proto, length}, model->varying, &model->graph, error);
+    seqtune_status status =
+        sq_graph_plan((sq_span){proto, length}, model->varying, &model->graph, error);
     if (status == SEQTUNE_OK) {
         draft->policy.bound = aligned_alloc(64, sq_policy_bytes(model, SQ_MAX_STEPS) + 64);
         if (!draft->policy.bound) status = sq_no_memory(error);
@@ -102,7 +104,8 @@ static void estimate_gradient(const trial *t, sq_random *random, const float *sp
         float losses[2] = {loss_with(t, up, &scratch), loss_with(t, down, &scratch)};
         for (int side = 0; side < 2; side++) {
             float loss = losses[side];
-            losses[side] = loss > 0 ? sq_tweak[3] * loss / (1 + loss / sq_tweak[1]) : loss / (1 - loss / sq_tweak[4]);
+            losses[side] = loss > 0 ? sq_tweak[3] * loss / (1 + loss / sq_tweak[1])
+                                    : loss / (1 - loss / sq_tweak[4]);
         }
         for (int at = 0; at < width; at++) gradient[at] += (losses[0] - losses[1]) * noise[at];
     }
@@ -115,7 +118,8 @@ size_t sq_draft_explore(sq_draft *draft, const sq_cases *cases, uint64_t seed, c
     for (size_t at = 0; at < cases->count; at++) {
         sq_case one;
         seqtune_decision decision;
-        if (!answer(draft, cases, at, &one, &decision) || decision.basis == SEQTUNE_FALLBACK) continue;
+        if (!answer(draft, cases, at, &one, &decision) || decision.basis == SEQTUNE_FALLBACK)
+            continue;
         sq_random random = sq_random_stream(seed, at);
         trial t = {&draft->policy, &one, &decision, sq_cost(&one, &decision), 0};
         for (; t.step < decision.step_count; t.step++, rows++) {

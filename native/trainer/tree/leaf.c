@@ -44,7 +44,8 @@ static float cpu_seconds(const sq_case *one, const sq_path *path) {
     float tile[SEQTUNE_MAX_LOOPS], sums = choose_tile(one, path, tile), tiles = 1, moves = 0;
     float per_element = path->vectors / extent[one->vector_loop];
     for (int loop = 0; loop < path->loops; loop++) tiles *= extent[loop] / tile[loop];
-    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++) {
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
+         array++) {
         float rows, row = sq_row_of(array, tile, &rows);
         if (array->loops >> one->vector_loop & 1) row *= per_element;
         moves += rows * row * (float)(array->read + array->written);
@@ -63,7 +64,8 @@ static float gpu_seconds(const sq_case *one, const sq_path *path) {
     const sq_constants *c = &space->constants;
     float block[SEQTUNE_MAX_LOOPS], outputs = 0, words = (float)space->rules.element_bytes / 4;
     sq_mean_block(path, path->steps, block);
-    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++) {
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
+         array++) {
         float rows, row = sq_row_of(array, block, &rows);
         if (array->written) outputs += rows * row;
     }
@@ -73,8 +75,9 @@ static float gpu_seconds(const sq_case *one, const sq_path *path) {
     float spilled = sq_most(1 - sq_least(THREAD_REGISTERS, GPU_REGISTERS / threads) / registers, 0);
     /* Other warps, and a thread's independent sums, hide each operation's latency. */
     float in_flight = warps * sqrtf(sq_clamp(outputs, 1, 16));
-    float operations = multiply_adds(one, path) * sq_most(words, 1) * (1 + 4 * c->spill_cost * spilled) +
-                       path->count[path->steps] * c->thread_overhead;
+    float operations =
+        multiply_adds(one, path) * sq_most(words, 1) * (1 + 4 * c->spill_cost * spilled) +
+        path->count[path->steps] * c->thread_overhead;
     return 2 * operations * threads / space->speeds.flops[path->steps] *
            (1 + c->warps / 2 / in_flight);
 }

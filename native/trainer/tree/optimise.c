@@ -9,7 +9,8 @@ static void random_step(const sq_problem *problem, sq_random *random, int step,
                         seqtune_decision *decision) {
     int loops = problem->rules->loops;
     const int64_t *parent = sq_parent(problem, decision, step);
-    float proposal[SQ_PROPOSAL_ROOM], children = sq_log2((float)problem->rules->step[step].children);
+    float proposal[SQ_PROPOSAL_ROOM],
+        children = sq_log2((float)problem->rules->step[step].children);
     for (int loop = 0; loop < loops; loop++) {
         proposal[loop] = sq_random_uniform(random) * (sq_log2((float)parent[loop]) + 1);
         proposal[loops + loop] = sq_random_uniform(random) * (children + 1);
@@ -21,7 +22,8 @@ static void random_step(const sq_problem *problem, sq_random *random, int step,
 
 void sq_random_decision(const sq_problem *problem, sq_random *random, seqtune_decision *decision) {
     sq_decision_start(problem, SEQTUNE_FALLBACK, decision);
-    for (int step = 0; step < decision->step_count; step++) random_step(problem, random, step, decision);
+    for (int step = 0; step < decision->step_count; step++)
+        random_step(problem, random, step, decision);
 }
 
 /* A coarse change: a few of the step's logarithms move, and the blocks are evened out again. */
@@ -116,7 +118,8 @@ static void anneal(const sq_case *one, sq_random *random, size_t rounds, float h
         if (tried > seconds * (1 - heat * sq_log2(sq_random_uniform(random) + 1e-9f))) continue;
         seqtune_decision *old = current;
         current = next, next = old, seconds = tried;
-        if (seconds < best->seconds) sq_decision_copy(&best->decision, current), best->seconds = seconds;
+        if (seconds < best->seconds)
+            sq_decision_copy(&best->decision, current), best->seconds = seconds;
     }
 }
 

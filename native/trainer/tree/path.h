@@ -25,7 +25,8 @@ static inline float sq_line_at(const sq_line *line, const float *block) {
 /* The elements in one row of an array's block; `rows` is set to how many rows it has. */
 static inline float sq_row_of(const sq_array_model *array, const float *block, float *rows) {
     *rows = 1;
-    for (int axis = 0; axis < array->rank - 1; axis++) *rows *= sq_line_at(&array->axes[axis], block);
+    for (int axis = 0; axis < array->rank - 1; axis++)
+        *rows *= sq_line_at(&array->axes[axis], block);
     return sq_line_at(&array->axes[array->rank - 1], block);
 }
 

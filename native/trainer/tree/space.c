@@ -14,9 +14,9 @@ static void set_speeds(sq_space *space, const double *factors) {
     SQ_CONSTANTS(SCALE)
     sq_speeds_init(&space->assumed, &space->described);
     sq_speeds_init(&space->speeds, &space->actual);
-    const float by_kind[] = {
-        c->cluster_bandwidth, c->memory_bandwidth,         c->cache_bandwidth, c->core_bandwidth,
-        c->device_bandwidth,  c->multiprocessor_bandwidth, c->core_bandwidth};
+    const float by_kind[] = {c->cluster_bandwidth, c->memory_bandwidth, c->cache_bandwidth,
+                             c->core_bandwidth,    c->device_bandwidth, c->multiprocessor_bandwidth,
+                             c->core_bandwidth};
     for (int at = 0; at < space->actual.count; at++) space->speeds.flops[at] *= c->flops;
     for (int at = 0; at < space->actual.count - 1; at++) {
         space->speeds.bandwidth[at] *= by_kind[space->actual.at[at].kind];
@@ -54,7 +54,8 @@ void sq_space_destroy(sq_space *space) { free(space); }
 
 static void model_array(const sq_problem *problem, int index, sq_array_model *model) {
     const sq_array *array = &problem->rules->kernel->arrays[index];
-    int64_t blocks[SEQTUNE_MAX_LOOPS] = {1, 1, 1, 1, 1, 1, 1, 1}, least[SQ_MAX_RANK], most[SQ_MAX_RANK];
+    int64_t blocks[SEQTUNE_MAX_LOOPS] = {1, 1, 1, 1, 1, 1, 1, 1}, least[SQ_MAX_RANK],
+            most[SQ_MAX_RANK];
     model->rank = array->rank, model->loops = 0;
     model->read = array->read, model->written = array->written;
     sq_array_extents(problem, index, blocks, least);
@@ -82,7 +83,8 @@ static void model_array(const sq_problem *problem, int index, sq_array_model *mo
 /* Along the rows of the array of highest rank, and a written one where ranks tie. */
 static int vector_loop(const sq_case *one) {
     int loop = one->problem.rules->loops - 1, best = 0;
-    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++) {
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
+         array++) {
         const sq_line *last = &array->axes[array->rank - 1];
         int merit = last->slopes[0] > 0 ? 2 * array->rank + array->written : 0;
         if (merit > best) best = merit, loop = last->loops[0];
@@ -100,7 +102,8 @@ static float flops_per_point(const sq_problem *problem) {
         for (int loop = 0; loop < kernel->loop_count; loop++)
             points *= (double)(sizes[kernel->loops[loop].size] =
                                    sq_min(problem->whole[loop], INT64_C(1) << bits));
-        if (sq_expression_value(&kernel->flops, &(sq_scope){{sizes, problem->rules->variants}}, &flops))
+        if (sq_expression_value(&kernel->flops, &(sq_scope){{sizes, problem->rules->variants}},
+                                &flops))
             return (float)((double)sq_max(flops, 0) / points);
     }
     return 1;
@@ -121,7 +124,8 @@ bool sq_case_at(sq_case *one, const sq_cases *cases, size_t index) {
     return sq_case_init(one, space, cases->sizes + index * (size_t)space->rules.kernel->size_count);
 }
 
-void sq_mapping_read(const sq_problem *problem, const int64_t *mapping, seqtune_decision *decision) {
+void sq_mapping_read(const sq_problem *problem, const int64_t *mapping,
+                     seqtune_decision *decision) {
     int loops = problem->rules->loops;
     sq_decision_start(problem, SEQTUNE_FALLBACK, decision);
     for (int step = 0; step < decision->step_count; step++, mapping += 2 * loops + 1) {
@@ -157,7 +161,8 @@ void sq_space_decision(const sq_space *space, const int64_t *sizes, const int64_
     sq_problem problem;
     if (sq_problem_init(&problem, &space->rules, sizes, NULL) != SEQTUNE_OK) return;
     sq_mapping_read(&problem, mapping, decision);
-    for (int step = 0; step < decision->step_count; step++) sq_step_finish(&problem, step, decision);
+    for (int step = 0; step < decision->step_count; step++)
+        sq_step_finish(&problem, step, decision);
 }
 
 size_t sq_space_moves(const sq_space *space) {

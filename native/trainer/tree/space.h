@@ -36,7 +36,7 @@ typedef struct sq_case {
     sq_problem problem;
     int array_count;
     sq_array_model arrays[SQ_MAX_ARRAYS];
-    int vector_loop; /* the one that runs along rows */
+    int vector_loop;       /* the one that runs along rows */
     float flops_per_point; /* for each combination of the loops' indices */
 } sq_case;
 

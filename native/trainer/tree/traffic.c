@@ -12,8 +12,8 @@ static float typical_bytes(int64_t kind) {
 
 /* Children that want the same block share one transfer, in part, through a hardware cache beside
  * their parent, or a warp's broadcast. */
-static float copies(const seqtune_level *level, const sq_array_model *array, const seqtune_step *own,
-                    int loops) {
+static float copies(const seqtune_level *level, const sq_array_model *array,
+                    const seqtune_step *own, int loops) {
     float distinct = 1, same = 1;
     for (int loop = 0; loop < loops; loop++)
         *(array->loops >> loop & 1 ? &distinct : &same) *= (float)own->ways[loop];
@@ -62,14 +62,16 @@ static float cache_bytes(const sq_case *one, const sq_path *path, int step, cons
     const sq_constants *c = &one->space->constants;
     const seqtune_level *cache = &one->space->actual.at[step + 1];
     float element = (float)one->space->rules.element_bytes;
-    float room = c->usable_cache * (cache->bytes > 0 ? (float)cache->bytes : typical_bytes(cache->kind));
+    float room =
+        c->usable_cache * (cache->bytes > 0 ? (float)cache->bytes : typical_bytes(cache->kind));
     float set[SEQTUNE_MAX_LOOPS], repeats = path->count[step + 1], total = 0, kept = 1;
     sq_mean_block(path, step + 1, set);
     for (int level = step, loop = path->loops;;) {
         float held = 0, moved = 0, rounds = 1;
         for (int at = 0; at < one->array_count; at++) {
             float rows, row = sq_row_of(&one->arrays[at], set, &rows);
-            float bytes = rows * row * element + (row < one->arrays[at].row ? rows * c->line_bytes : 0);
+            float bytes =
+                rows * row * element + (row < one->arrays[at].row ? rows * c->line_bytes : 0);
             held += bytes, moved += bytes * weights[at];
         }
         float fullness = held / room * held / room, stays = 1 / (1 + fullness * fullness);
@@ -79,7 +81,8 @@ static float cache_bytes(const sq_case *one, const sq_path *path, int step, cons
         while (rounds == 1) {
             if (--loop < 0) loop = path->loops - 1, level--;
             bool is_copied_afresh = level >= 0 && !one->space->rules.step[level].is_cache;
-            if (level < 0 || is_copied_afresh) return total + is_copied_afresh * kept * repeats * moved;
+            if (level < 0 || is_copied_afresh)
+                return total + is_copied_afresh * kept * repeats * moved;
             rounds = path->blocks[level + 1][loop] / path->blocks[level][loop];
         }
         set[loop] *= rounds, repeats /= rounds;

@@ -1,0 +1,69 @@
+"""seqtune inspect"""
+
+import json
+from typing import Any
+
+import click
+
+from offline_trainer.cli import common
+from runtime_plugin import Model
+
+
+@click.command()
+@click.argument("model")
+@common.format_option("table", "json", "toml")
+def command(model: str, style: str) -> None:
+    """Show a model's kernel, its graph, and how it was trained.
+
+    MODEL is a built-in kernel's name or a .onnx file. --format toml prints its kernel file.
+    """
+    from offline_trainer.kernels import Kernel, kernel_toml
+
+    loaded = common.load_model(model)
+    kernel = Kernel.from_text(loaded.metadata["seqtune.kernel"])
+    if style == "toml":
+        click.echo(kernel_toml(kernel), nl=False)
+        return
+    facts = {
+        "kernel": kernel.name,
+        "form": "tree" if kernel.is_tree else "flat",
+        "sizes": kernel.sizes,
+        "tunables": kernel.tunables,
+        "loops": loaded.loops,
+        "variants": kernel.variants,
+        "constraints": kernel.constraints,
+        **_file_facts(loaded),
+    }
+    if style == "json":
+        common.print_json(facts)
+        return
+    lines = {**facts, **facts["provenance"], "provenance": None}
+    for name, value in lines.items():
+        if text := _text(value):
+            click.echo(f"{name.replace('_', ' '):<17}{text}")
+
+
+def _file_facts(model: Model) -> dict[str, Any]:
+    import onnx
+
+    data, metadata = model.to_bytes(), model.metadata
+    graph = onnx.load_from_string(data).graph
+    inputs, outputs = (end[0].type.tensor_type.shape.dim[-1] for end in (graph.input, graph.output))
+    return {
+        "format": int(metadata["seqtune.format"]),
+        "features": metadata["seqtune.features"],
+        "inputs": inputs.dim_value,
+        "outputs": outputs.dim_value,
+        "operators": sorted({node.op_type for node in graph.node}),
+        "engine": model.engine,
+        "bytes": len(data),
+        "provenance": json.loads(metadata.get("seqtune.provenance", "{}")),
+    }
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {text}" for key, each in value.items() if (text := _text(each)))
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
+    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)

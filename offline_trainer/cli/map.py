@@ -1,0 +1,84 @@
+"""seqtune map"""
+
+import shlex
+
+import click
+
+from offline_trainer.cli import common
+from offline_trainer.explanation import explain
+from runtime_plugin import Decision, Model, SeqtuneError
+from runtime_plugin.machine_levels import rounded_bytes
+
+
+@click.command()
+@click.argument("model")
+@click.argument("settings", nargs=-1, metavar="NAME=VALUE...")
+@common.machine_option
+@common.gpu_option
+@common.nodes_option
+@click.option("--top", type=click.IntRange(min=1), metavar="K", help="The K most promising.")
+@click.option("--explain", "explains", is_flag=True, help="Show what limits each choice.")
+@common.format_option("table", "json", "sequoia", "defines")
+def command(
+    model: str,
+    settings: tuple[str, ...],
+    machine: str,
+    gpu: str | None,
+    nodes: int | None,
+    top: int | None,
+    explains: bool,
+    style: str,
+) -> None:
+    """Print the tunables for a problem size on a machine.
+
+    MODEL is saxpy, sgemv, matmul, conv2d, or a .onnx file. Give every size, and any variant:
+
+        seqtune map matmul m=4k n=4k k=512 dtype=float64 --machine gpu1
+    """
+    if explains and style != "table":
+        raise SeqtuneError(f"--explain goes with --format table, not {style}")
+    loaded = common.load_model(model)
+    sizes, variant = common.parse_settings(settings, loaded.variants)
+    tuner = loaded.bind(common.load_machine(machine, gpu, nodes), variant)
+    decisions = tuner.top(top or 1, **sizes)
+    if style == "json":
+        answers = [decision.to_dict() for decision in decisions]
+        common.print_json(answers if top else answers[0])
+    elif style == "sequoia":
+        click.echo("\n".join(decision.to_sequoia() for decision in decisions), nl=False)
+    elif style == "defines":
+        click.echo("\n".join(map(_defines, decisions)))
+    else:
+        given = " ".join(f"{name}={value}" for name, value in {**sizes, **tuner.variant}.items())
+        click.echo(f"{loaded.name} {given} on {tuner.machine.name}")
+        for rank, decision in enumerate(decisions, 1):
+            title = f"\n{f'{rank}. ' if top else ''}basis: {decision.basis}"
+            kinds = [level["kind"] for level in tuner.machine.levels]
+            common.print_table(*_table(loaded, kinds, decision), title=title)
+            if explains:
+                click.echo("\n" + "\n".join(explain(tuner, decision, sizes)))
+
+
+def _defines(decision: Decision) -> str:
+    """Quoted for a shell, in case a label needs it."""
+    row = decision.to_row().items()
+    return shlex.join(f"-D{name.replace('.', '_')}={value}" for name, value in row)
+
+
+def _table(
+    model: Model, kinds: list[str], decision: Decision
+) -> tuple[list[str], list[list[object]]]:
+    if not decision.levels:
+        return ["tunable", "value"], [list(pair) for pair in decision.tunables.items()]
+    header = ["level", *model.tunables, f"ways {','.join(model.loops)}", "pipeline", "footprint"]
+    rows = [
+        [
+            f"{level.level} {kind}",
+            *level.tunables.values(),
+            " x ".join(map(str, level.ways.values())),
+            level.pipeline,
+            rounded_bytes(level.footprint_bytes),
+        ]
+        for kind, level in zip(kinds, decision.levels, strict=False)
+    ]
+    return header, rows
