@@ -56,20 +56,37 @@ def _header_position(source: str, head: list[list[str]], is_header: IsHeader | N
     for index, position in enumerate(filled):
         below = sorted(extents[index + 1 :]) or [0]
         named = sum(map(bool, head[position]))
-        if extents[index] >= max(2, below[len(below) * 3 // 4]) and named >= extents[index] / 2:
-            if not _holds_measurements(head[position]):
-                return position
+        if extents[index] < max(2, below[len(below) * 3 // 4]) or named < extents[index] / 2:
+            continue
+        if _is_long_title(head, filled[index : index + 3]):
+            continue
+        if _holds_measurements(head[position]):
             # A header is narrower than its rows if it leaves a column unnamed.
             if index and extents[index - 1] > max(1, extents[index] / 2):
                 return filled[index - 1]
             warn(f"{source}, row {position + 1}: is taken as the header, though it holds numbers")
-            return position
+        return position
     return filled[0]
+
+
+def _is_long_title(head: list[list[str]], positions: list[int]) -> bool:
+    """Whether the first of three rows has only commas enough, and the second is the header."""
+    if len(positions) < 3:
+        return False
+    title, header, row = (head[position] for position in positions)
+    stands_apart = len(title) != len(header) or positions[1] > positions[0] + 1
+    # Names differ from each other, where a row of "NA" or "failed" does not.
+    is_names = len(set(header)) == len(header) > 2 and not any(map(math.isfinite, _numbers(header)))
+    return stands_apart and is_names and len(header) == len(row) and _holds_measurements(row)
+
+
+def _numbers(row: list[str]) -> list[float]:
+    return [to_float(cell.replace(",", "."), ".") for cell in row[1:] if cell]
 
 
 def _holds_measurements(row: list[str]) -> bool:
     """Whether most cells after the first are numbers. Rising ones, such as 1, 2, 4, are names."""
-    numbers = [to_float(cell.replace(",", "."), ".") for cell in row[1:] if cell]
+    numbers = _numbers(row)
     is_series = all(a < b and b.is_integer() for a, b in pairwise([0.0, *numbers]))
     return not is_series and sum(map(math.isfinite, numbers)) > len(numbers) / 2
 

@@ -1,7 +1,6 @@
 """A sheet's columns, as the kernel's variants, sizes and tunables."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,15 +11,11 @@ from numpy.typing import NDArray
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel, Value
 from offline_trainer.tables import Column, Table, fold
-from offline_trainer.tables.numbers import to_float, to_integer
 from offline_trainer.timings.sheet import Sheet
 from offline_trainer.timings.times import list_columns
+from offline_trainer.timings.values import to_size, value_reader
 from runtime_plugin import SeqtuneError
 from runtime_plugin.errors import did_you_mean
-
-_TRUTHS = {"false": 0, "true": 1}
-_SUFFIXED = re.compile(r"(\d{1,9})([kmg])i?", re.IGNORECASE)
-_NO_INTEGER = np.iinfo(np.int64).min
 
 
 def read_cells(sheet: Sheet, kernel: Kernel, level_counts: NDArray[np.integer]) -> dict[str, Any]:
@@ -38,17 +33,6 @@ def read_cells(sheet: Sheet, kernel: Kernel, level_counts: NDArray[np.integer]) 
         column = _required(table, name, "tunable", kernel)
         cells[name] = _tunable(sheet, column, kernel, name)
     return cells
-
-
-def to_value(cell: str, mark: str = ".") -> Value:
-    """An integer, with true as 1 and false as 0; or else a label."""
-    number = to_integer(cell, mark)
-    if number is not None:
-        return number
-    fraction = to_float(cell, mark)
-    if np.isfinite(fraction):
-        return repr(fraction)
-    return _TRUTHS.get(cell.lower(), " ".join(unicodedata.normalize("NFKC", cell).split()))
 
 
 def _check_distinct(table: Table, names: Sequence[str]) -> None:
@@ -75,16 +59,9 @@ def _required(table: Table, name: str, role: str, kernel: Kernel) -> Column:
 
 
 def _integers(table: Table, column: Column) -> NDArray[np.int64]:
-    """With _NO_INTEGER where the cell is none. 4k is 4096, as on the command line."""
+    """With 0 where the cell is no whole number."""
     mark = table.decimal_mark(column)
-
-    def convert(cell: str) -> int:
-        if (number := to_integer(cell, mark)) is not None:
-            return number
-        match = _SUFFIXED.fullmatch(cell)
-        return int(match[1]) << 10 * ("kmg".index(match[2].lower()) + 1) if match else _NO_INTEGER
-
-    return column.map(convert, np.int64)
+    return column.map(lambda cell: to_size(cell, mark) or 0, np.int64)
 
 
 def _sizes(table: Table, column: Column) -> NDArray[np.int64]:
@@ -95,7 +72,7 @@ def _sizes(table: Table, column: Column) -> NDArray[np.int64]:
 
 def _choices(table: Table, column: Column, declared: Sequence[Value]) -> NDArray[np.object_]:
     """Each cell's value, spelled as `declared` spells it."""
-    mark = table.decimal_mark(column)
+    to_value = value_reader(table, column)
     table.refuse(column.map(_is_unprintable, bool), column, "holds a control character")
     exact = {str(value): value for value in declared}
     loose = {text.casefold(): value for text, value in exact.items()}
@@ -103,7 +80,7 @@ def _choices(table: Table, column: Column, declared: Sequence[Value]) -> NDArray
     def convert(cell: str) -> Value:
         if cell in exact:
             return exact[cell]
-        value = to_value(cell, mark)
+        value = to_value(cell)
         return loose.get(cell.casefold(), loose.get(str(value).casefold().rstrip("."), value))
 
     return column.map(convert)
@@ -127,10 +104,10 @@ def _variant(table: Table, name: str, values: Sequence[Value]) -> NDArray[np.obj
 
 def _tunable(sheet: Sheet, column: Column, kernel: Kernel, name: str) -> NDArray[Any]:
     """int64, or objects if any value is a label."""
-    table, mark = sheet.table, sheet.table.decimal_mark(column)
+    table, to_value = sheet.table, value_reader(sheet.table, column)
     declared = [*kernel.values.get(name, ()), *([kernel.default[name]] if kernel.default else [])]
-    if name not in kernel.labelled and all(to_integer(v, mark) is not None for v in column.values):
-        return column.map(lambda cell: to_integer(cell, mark), np.int64)
+    if name not in kernel.labelled and all(isinstance(to_value(v), int) for v in column.values):
+        return column.map(to_value, np.int64)
     cells = _choices(table, column, declared)
     table.refuse(cells == "", column, "is no value for a tunable")
     is_label = np.fromiter((isinstance(cell, str) for cell in cells), bool, len(cells))
@@ -140,8 +117,6 @@ def _tunable(sheet: Sheet, column: Column, kernel: Kernel, name: str) -> NDArray
             row = int(unlisted.argmax())
             warn(f'{table.place(row, column)}: "{cells[row]}" is a label that [values] lacks')
         return cells
-    if not is_label.any():
-        return cells.astype(np.int64)
     # Among integers, a stray word is likelier a slip than a label.
     if declared or (sheet.tunables is None and not is_label.all()):
         cause = f"is not a whole number. If it is a label, list it in [values] under {name}."

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel, Value
 from offline_trainer.kernels.constraints import native_kernel
-from offline_trainer.tables import Column, fold
-from offline_trainer.tables.numbers import to_float, to_integer
-from offline_trainer.timings.cells import to_value
+from offline_trainer.tables import Column, Table, fold
+from offline_trainer.tables.numbers import to_float
 from offline_trainer.timings.sheet import Sheet
 from offline_trainer.timings.times import list_columns, time_columns
+from offline_trainer.timings.values import to_size, value_reader
 from runtime_plugin import SeqtuneError
 
 _BOOKKEEPING = {
@@ -27,8 +27,10 @@ def infer_kernel(sheets: Sequence[Sheet]) -> Kernel:
     key = _union(sheet.key for sheet in sheets)
     keyed = {fold(name) for name in key}
     tunables = [name for name in _union(map(_tunables, sheets)) if fold(name) not in keyed]
-    unset = {name: [(cell, ".")] for name, cell in first.unset.items()}
-    tunables = [n for n in tunables if n not in unset or _cells(sheets, n) != unset[n]]
+    unset = [
+        name for name, value in first.unset.items() if distinct_values(sheets, name) == (value,)
+    ]
+    tunables = [name for name in tunables if name not in unset]
     if not tunables:
         raise SeqtuneError(
             f"{first.table.source}: has no tunables. {list_columns(first.table.header)}"
@@ -95,32 +97,39 @@ def _tunables(sheet: Sheet) -> Sequence[str]:
             f"{table.source}: does not say which columns are sizes. Name them, as in --key m,n,k, "
             f"or give a kernel file first. {list_columns(table.header)}"
         )
-    taken = _BOOKKEEPING | {fold(column.name) for column in time_columns(table)}
-    columns = [column for column in table.columns if fold(column.name) not in taken]
-    measured = [column.name for column in columns if _is_measurement(column, sheet)]
+    columns = possible_settings(table)
+    measured = [column.name for column in columns if is_measurement(column, table)]
     if measured:
         warn(f"{table.source}: not taken as tunables, for their fractions: {', '.join(measured)}")
     return [column.name for column in columns if column.name not in measured]
 
 
-def _is_measurement(column: Column, sheet: Sheet) -> bool:
-    mark = sheet.table.decimal_mark(column)
-    return any(to_float(cell, mark) % 1 > 0 for cell in column.values)
+def possible_settings(table: Table) -> list[Column]:
+    """The columns that are neither a timing's outcome nor its bookkeeping."""
+    taken = _BOOKKEEPING | {fold(column.name) for column in time_columns(table)}
+    return [column for column in table.columns if fold(column.name) not in taken]
 
 
-def _cells(sheets: Sequence[Sheet], name: str) -> list[tuple[str, str]]:
-    """The distinct cells under `name`, each with its decimal mark."""
-    found = [(sheet.table, sheet.table.find(name)) for sheet in sheets]
-    marked = [(column, table.decimal_mark(column)) for table, column in found if column]
-    return list(dict.fromkeys((cell, mark) for column, mark in marked for cell in column.values))
+def is_measurement(column: Column, table: Table) -> bool:
+    values = map(value_reader(table, column), column.values)
+    return any(isinstance(value, str) and to_float(value, ".") % 1 > 0 for value in values)
+
+
+def _columns(sheets: Sequence[Sheet], name: str) -> list[tuple[Table, Column]]:
+    return [(sheet.table, column) for sheet in sheets if (column := sheet.table.find(name))]
 
 
 def _is_size(sheets: Sequence[Sheet], name: str) -> bool:
     """A flag or a label is a variant. One stray word among numbers is a size with a slip in it."""
-    numbers = [to_integer(cell, mark) for cell, mark in _cells(sheets, name)]
-    return 0 not in numbers and any(number is not None for number in numbers)
+    numbers: set[int | None] = set()
+    for table, column in _columns(sheets, name):
+        mark = table.decimal_mark(column)
+        numbers.update(to_size(cell, mark) for cell in set(column.values))
+    return 0 not in numbers and numbers != {None}
 
 
 def distinct_values(sheets: Sequence[Sheet], name: str) -> tuple[Value, ...]:
-    values = dict.fromkeys(to_value(cell, mark) for cell, mark in _cells(sheets, name) if cell)
+    values: set[Value] = set()
+    for table, column in _columns(sheets, name):
+        values.update(map(value_reader(table, column), filter(None, column.values)))
     return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from unicodedata import normalize
 
 from offline_trainer.feedback import warn
@@ -13,6 +14,7 @@ from runtime_plugin.machine_files import NAMED_MACHINES
 UNNAMED = "unnamed"  # the machine of timings that name none
 
 _EXTENSIONS = (".toml", ".m", ".xml")
+_MOST_UNDESCRIBED = 100  # one is an error already, but a later file might describe it
 
 
 class MachineFinder:
@@ -51,20 +53,28 @@ class MachineFinder:
             return self._keep(known, beside[known], place)
         if known := _match(name, self._by_own_name()):
             return self.add(self._by_own_name()[known], None, place)
+        if name == self._host.name:  # as in the rows of a search on this computer
+            return self._keep(name, self.found.get(name) or self._host, place)
         name = _match(name, self.found) or name
         self.found.setdefault(name, None)
         self._places.setdefault(name, place)
+        if len(self._places) > _MOST_UNDESCRIBED:
+            self.result("")
         return name
 
     def result(self, need: str) -> dict[str, Machine | None]:
         """`need` says why even a sole machine needs a description, if it does."""
         for name, machine in self.found.items():
             if machine is None and (need or len(self.found) > 1):
-                why = need or f"the timings are of {len(self.found)} machines"
+                why = need or "the timings are of several machines"
                 raise SeqtuneError(self._undescribed(name, f", and {why}"), "bad_machine")
             if machine is None and (self._given or self._folder):
                 warn(self._undescribed(name, ", so the model will ignore the machine"))
         return dict(sorted(self.found.items()))
+
+    @cached_property
+    def _host(self) -> Machine:
+        return Machine.host()
 
     def _keep(self, name: str, source: str | Machine, place: str) -> str:
         machine = Machine.load(source)

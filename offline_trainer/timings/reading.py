@@ -11,7 +11,8 @@ from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel
 from offline_trainer.timings.cells import read_cells
 from offline_trainer.timings.inference import infer_kernel
-from offline_trainer.timings.machines import UNNAMED, MachineFinder
+from offline_trainer.timings.machines import MachineFinder
+from offline_trainer.timings.repeats import merge_repeats
 from offline_trainer.timings.sheet import Sheet
 from offline_trainer.timings.sources import (
     Data,
@@ -55,13 +56,11 @@ def read_timings(
     frames = [
         _frame(sheet, kernel, each, described) for sheet, each in zip(sheets, names, strict=True)
     ]
-    table = pd.concat(frames, ignore_index=True)
+    table = pd.concat(frames, keys=range(len(frames)))
     depth = max(len(machine.levels) if machine else 0 for machine in described.values())
     keys = ["machine", *kernel.variants, *kernel.sizes, *kernel.columns(depth)]
     kernel = _settle_labels(kernel, table)
-    merged = _merge_repeats(table, keys)
-    if UNNAMED in described and len(frames) > 1:
-        _warn_of_overlap(frames, keys)
+    merged = merge_repeats(table, keys, sheets)
     _check_some_succeeded(sheets, merged)
     return Timings(kernel, merged, {name: described[name] for name in merged["machine"].unique()})
 
@@ -106,50 +105,14 @@ def _settle_labels(kernel: Kernel, table: pd.DataFrame) -> Kernel:
             declared = values.get(name, ())
             known = {str(value) for value in declared}
             spellings: dict[str, str] = {}
-            seen = {each: str(each) for each in table[name].unique()}
+            seen = {each: str(each) for each in sorted(table[name].unique(), key=str, reverse=True)}
             for each, text in seen.items():
                 seen[each] = text if text in known else spellings.setdefault(text.casefold(), text)
+                if seen[each] != text:
+                    warn(f'{name}: "{text}" is read as "{seen[each]}", unless [values] lists both')
             table[name] = table[name].map(seen).astype(object)
             values[name] = (*declared, *sorted(spellings.values()))
     return replace(kernel, values=values)
-
-
-def _merge_repeats(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The median. A configuration that failed once has failed, however its repeats went."""
-    groups = _group_numbers(table, keys)
-    seconds = table["seconds"].to_numpy()
-    order = np.argsort(groups, kind="stable")
-    if not np.diff(groups[order]).all():
-        order = np.lexsort((seconds, groups))  # NaN sorts last
-    ends = np.flatnonzero(np.diff(groups[order], append=-1))
-    starts = np.append(0, ends + 1)[:-1]
-    low, high = seconds[order[(starts + ends) // 2]], seconds[order[(starts + ends + 1) // 2]]
-    merged = table.iloc[order[ends]][[*keys, "seconds", "status"]].reset_index(drop=True)
-    merged["seconds"] = np.where(merged["seconds"].isna(), np.nan, (low + high) / 2)
-    merged["machine"] = merged["machine"].astype(object)
-    return merged
-
-
-def _group_numbers(table: pd.DataFrame, keys: list[str]) -> np.ndarray:
-    """Equal for rows with equal keys, and rising with the keys."""
-    groups, count = np.zeros(len(table), np.int64), 1
-    for name in keys:
-        codes, values = pd.factorize(table[name], sort=True)
-        if count * (len(values) + 1) >= 2**62:
-            groups, distinct = pd.factorize(groups, sort=True)
-            count = len(distinct)
-        groups = groups * (len(values) + 1) + codes + 1
-        count *= len(values) + 1
-    return groups
-
-
-def _warn_of_overlap(frames: Sequence[pd.DataFrame], keys: list[str]) -> None:
-    distinct = [frame.drop_duplicates([key for key in keys if key in frame]) for frame in frames]
-    if pd.concat(distinct).duplicated(keys).any():
-        warn(
-            "several files name no machine and time the same configurations, so they count as "
-            "repeats on one machine. If they are from several, give each as MACHINE=FILE."
-        )
 
 
 def _check_some_succeeded(sheets: Sequence[Sheet], table: pd.DataFrame) -> None:

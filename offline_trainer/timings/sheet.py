@@ -15,7 +15,7 @@ class Sheet:
     table: Table
     kernel: str = ""  # its name
     tunables: tuple[str, ...] | None = None  # None: the file does not tell them from the sizes
-    unset: Mapping[str, str] = field(default_factory=dict)  # no tunable if always at this value
+    unset: Mapping[str, object] = field(default_factory=dict)  # no tunable if always at this value
     key: tuple[str, ...] = ()  # the columns that the caller chose: sizes, and variants
     variants: tuple[str, ...] = ()  # those of `key` that are variants even if they are numbers
     unnamed: tuple[object, ...] = ()  # more of the key, the same for all rows, with no names

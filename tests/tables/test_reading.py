@@ -46,6 +46,7 @@ SAVED = {
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("1234.5", '"1,234.5"'),
     "hint": "sep=;\n" + SEMICOLONS,
     "title": "Times, in seconds\nby the lab\n\n" + CLEAN,
+    "long title": "Times, in seconds, by the lab, in March\n" + CLEAN,
     "padded title": "Times;;\n;;\n" + SEMICOLONS,
     "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
     "spaces": CLEAN.replace(",", " , "),

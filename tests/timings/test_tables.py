@@ -109,7 +109,7 @@ def test_bad_cells_are_named(text, message):
 
 def test_variants_take_their_default_and_labels_are_listed():
     kernel = replace(KERNEL, tunables=("plan",), variants={"dtype": ("f32", "f64"), "flag": (0, 1)})
-    text = "n,plan,dtype,seconds\n1,static,F64,1\n1,-O3,,2\n2,Static,f32,3\n"
+    text = "n,plan,dtype,seconds\n1,static,F64,1\n1,-O3,,2\n2,static,f32,3\n"
     timings = read_timings(kernel, save(text))
     assert [row[1:6] for row in rows(timings)] == [
         ("f32", 0, 1, "-O3", 2.0),
@@ -121,6 +121,33 @@ def test_variants_take_their_default_and_labels_are_listed():
         read_timings(kernel, save(text.replace("F64", "f16")))
     with pytest.warns(SeqtuneWarning, match='row 3.*"-O3" is a label that .values. lacks'):
         read_timings(replace(kernel, values={"plan": ("static",)}), save(text))
+
+
+def test_labels_are_read_as_they_are_meant():
+    def labels(data):
+        return read_timings(KERNEL, data).table["block"].tolist()
+
+    assert labels(save('n,block,seconds\n1,"16,128",1\n1,"4,0",2.5\n')) == ["16,128", "4,0"]
+    assert labels([{"n": 1, "block": "1,5", "seconds": 1}]) == ["1,5"]
+    assert labels(save("n;block;seconds\n1;0,5;2,5\n")) == ["0.5"]
+    assert labels(save("n,block,seconds\n1,TRUE,1\n1,false,2\n")) == [0, 1]
+    with pytest.warns(SeqtuneWarning, match='"Static" is read as "static"'):
+        assert labels(save("n,block,seconds\n1,Static,1\n2,static,2\n")) == ["static"] * 2
+
+
+def test_repeats_that_differ_in_an_ignored_column_are_pointed_out():
+    text = "n,block,dtyp,run,gflops,seconds\n1,8,f32,1,1.5,1\n1,8,f32,2,2.5,2\n"
+    assert len(read_timings(KERNEL, save(text)).table) == 1
+    with pytest.warns(SeqtuneWarning, match='differ in "dtyp" count as repeats'):
+        read_timings(
+            KERNEL, [save(text), save(text.replace("f32", "f64"), "u.csv")], {"box": "cmp4"}
+        )
+
+
+def test_this_computer_is_known_by_its_own_name():
+    host = Machine.host()
+    row = {"machine": host.name, "n": 1, "block": 8, "seconds": 1.0}
+    assert read_timings(KERNEL, [row]).machines == {host.name: host}
 
 
 def test_names_that_differ_only_in_case_need_a_column_each():
@@ -197,7 +224,7 @@ def test_machine_equals_file_names_the_machine():
 
 
 def test_a_table_needs_only_its_sizes_named():
-    text = "m,flag,Block size,plan,gflops,repeat,seconds\n4,0,8,a,1.5,1,1\n4,1,8,b,2,1,1\n"
+    text = "m,flag,Block size,plan,gflops,repeat,seconds\n4k,0,8,a,1.5,1,1\n4k,1,8,b,2,1,1\n"
     with pytest.warns(SeqtuneWarning, match="not taken as tunables.*gflops"):
         kernel = read_timings(None, save(text, "2d-blur.csv"), key="m,flag,n=16").kernel
     assert kernel == Kernel(

@@ -34,7 +34,7 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
         with_constants(table, variant),
         kernel=os.path.basename(path).partition(".")[0] if ".autotune." in path else "",
         tunables=tunables,
-        unset={name: str(value) for name, value in RARE_OPTIONS.items()},
+        unset=RARE_OPTIONS,
         key=tuple(variant),
         unnamed=tuple(values),
     )
