@@ -11,17 +11,20 @@ from offline_trainer.flat.inputs import Input
 
 def pack_candidates(candidates: Integers) -> dict[str, str]:
     """Each tunable's distinct values, and each candidate as the bits of its indices into them."""
-    choices, bits = [], []
-    for column in candidates.T:
-        values, indices = np.unique(column, return_inverse=True)
-        choices.append(values.tolist())
-        bits += [
-            (indices >> at & 1).astype(np.uint8) for at in range(int(indices.max()).bit_length())
-        ]
+    choices = [np.unique(column).tolist() for column in candidates.T]
+    bits = [
+        (indices >> at & 1).astype(np.uint8)
+        for indices in value_indices(candidates).T
+        for at in range(int(indices.max()).bit_length())
+    ]
     codes = np.zeros((len(candidates), max((len(bits) + 5) // 6, 1)), np.uint8)
     for at, bit in enumerate(bits):
         codes[:, at // 6] |= bit << at % 6
     return {"seqtune.flat.values": _lines(choices), "seqtune.flat.candidates": as_text(codes)}
+
+
+def value_indices(candidates: Integers) -> Integers:
+    return np.column_stack([np.unique(column, return_inverse=True)[1] for column in candidates.T])
 
 
 def pack_inputs(inputs: Sequence[Input], cases: Cases) -> dict[str, str]:

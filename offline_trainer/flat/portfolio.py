@@ -36,10 +36,13 @@ def greedy_cover(losses: Floats, most: int, least_gain: float) -> list[int]:
     return chosen
 
 
-def column_order(table: Slowdowns, heads: Integers) -> Integers:
-    """The heads, and then the pool's other columns from the best on average."""
-    by_mean = np.argsort(table.values.mean(axis=0), kind="stable")
-    return np.append(heads, by_mean[~np.isin(by_mean, heads)])
+def column_order(table: Slowdowns, heads: Integers, searched: int) -> Integers:
+    """The heads; the most promising others, up to `searched` in all; and then the rest. Each of
+    the last two runs from the best on average."""
+    means = table.values.mean(axis=0)
+    others = np.setdiff1d(np.arange(len(means)), heads)
+    later = np.arange(len(others)) >= searched - len(heads)
+    return np.append(heads, others[np.lexsort((means[others], later))])
 
 
 def stand_ins(table: Slowdowns, heads: Integers, others: Integers) -> Floats:

@@ -13,13 +13,14 @@ from threadpoolctl import threadpool_limits
 from offline_trainer.export import check_engines, export_graph, pack_floats, runs_natively, seal
 from offline_trainer.feedback import warn
 from offline_trainer.flat import inputs as features
-from offline_trainer.flat.cases import Integers, read_cases, usable_timings
+from offline_trainer.flat.cases import Cases, Integers, read_cases, usable_timings
 from offline_trainer.flat.distillation import distil
 from offline_trainer.flat.inputs import Input, compute
-from offline_trainer.flat.packing import pack_candidates, pack_inputs
+from offline_trainer.flat.packing import pack_candidates, pack_inputs, value_indices
 from offline_trainer.flat.portfolio import choose_heads, column_order, safe_scores, stand_ins
+from offline_trainer.flat.prior import pack_prior, pool_size
 from offline_trainer.flat.selection import choose
-from offline_trainer.flat.slowdowns import Slowdowns, tabulate, to_score
+from offline_trainer.flat.slowdowns import Slowdowns, tabulate, to_score, to_slowdown
 from offline_trainer.learners import make_learner, wants_raw_features
 from offline_trainer.timings import Timings
 from runtime_plugin import Model, SeqtuneError
@@ -47,23 +48,19 @@ def train_flat(
     with threadpool_limits(1):  # sums then have one order, whatever the number of cores
         table = tabulate(cases, seed)
         fit = _fit_chosen(table, seed) if learner is None else _fit_given(table, learner, seed)
-        columns = column_order(table, fit.heads)
         proto = export_graph(fit.estimator, len(fit.inputs))
         check_engines(fit.estimator, proto, compute(fit.inputs, table.points))
-        order = np.append(table.pool[columns], table.rest)
-        counts = {"timings": len(timings.table), "cases": len(cases), "candidates": len(order)}
-        provenance = {**fit.provenance, "seed": seed, "machines": list(timings.machines), **counts}
-        metadata = {
-            "seqtune.kernel": timings.kernel.to_text(),
-            "seqtune.features": FEATURE_SET,
-            "seqtune.provenance": json.dumps({**provenance, "heads": len(fit.heads)}),
-            "seqtune.flat.heads": pack_floats(safe_scores(table, fit.heads)),
-            "seqtune.flat.stand_ins": pack_floats(
-                stand_ins(table, fit.heads, columns[len(fit.heads) :])
-            ),
-            **pack_candidates(cases.candidates[order]),
-            **pack_inputs(fit.inputs, cases),
-        }
+        metadata = _metadata(cases, table, fit, seed)
+    provenance = {
+        **fit.provenance,
+        "seed": seed,
+        "machines": list(timings.machines),
+        "timings": len(timings.table),
+        "cases": len(cases),
+        "candidates": len(cases.candidates),
+        "heads": len(fit.heads),
+    }
+    metadata["seqtune.provenance"] = json.dumps(provenance)
     if runs_natively(proto):
         return Model.from_bytes(seal(proto, "model", metadata))
     warn(
@@ -71,6 +68,30 @@ def train_flat(
         'engine="onnxruntime", or from C with an evaluator'
     )
     return Model.from_bytes(seal(proto, "model", metadata), engine="onnxruntime")
+
+
+def _metadata(cases: Cases, table: Slowdowns, fit: _Fit, seed: int) -> dict[str, str]:
+    kernel, heads, searched = cases.kernel, fit.heads, pool_size(len(table.points))
+    columns = column_order(table, heads, searched)
+    candidates = cases.candidates[np.append(table.pool[columns], table.rest)]
+    columns_searched = columns[:searched]
+    scores = fit.estimator.predict(compute(fit.inputs, table.points).astype(np.float64))
+    prior = pack_prior(
+        table.values[:, columns_searched],
+        to_slowdown(scores.reshape(len(table.points), -1)),
+        value_indices(candidates)[: len(columns_searched)],
+        np.array([name not in kernel.labelled for name in kernel.tunables]),
+        seed,
+    )
+    return {
+        "seqtune.kernel": kernel.to_text(),
+        "seqtune.features": FEATURE_SET,
+        "seqtune.flat.heads": pack_floats(safe_scores(table, heads)),
+        "seqtune.flat.stand_ins": pack_floats(stand_ins(table, heads, columns[len(heads) :])),
+        **pack_candidates(candidates),
+        **pack_inputs(fit.inputs, cases),
+        **prior,
+    }
 
 
 def _fit_chosen(table: Slowdowns, seed: int) -> _Fit:

@@ -1,26 +1,214 @@
+/* A flat kernel's search. It times the candidate with the most to gain, by two accounts: a Gaussian
+ * prior conditioned on the timings so far, and, as a hedge for what is not Gaussian, what the
+ * candidate would have gained in the trained cases that the timings resemble. */
 #include "search/strategy.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "flat/flat.h"
+#include "flat/prior.h"
+
+#define MAX_OBSERVED 128  /* later timings no longer change the order */
+#define BEST_SO_FAR 0.02f /* the log slowdown assumed of the best timing */
+#define FAILURE 0.5f      /* and the least of a failure, beyond the best */
+#define HEDGE 1.0f        /* the second account's weight */
+#define RESEMBLANCE 0.2f  /* a gap in cost that makes a trained case four times less likely */
+#define SUSPICION 0.5f    /* the gain left by each failure that shares a value with no success */
+
+typedef struct flat_search {
+    sq_ranking ranking; /* the order before the first timing, and after the pool */
+    sq_prior prior;
+    size_t count; /* of observations */
+    size_t observed[MAX_OBSERVED];
+    float logs[MAX_OBSERVED];   /* of the seconds; NaN for a failure */
+    float pivots[MAX_OBSERVED]; /* the Cholesky factor's diagonal */
+    bool stale;                 /* `gains` */
+    /* Over the pool: */
+    float *open; /* 1 if it is legal and was neither proposed nor observed, or else 0 */
+    float *variances, *gains;
+    float *factors; /* [count]: the covariances with each observation, whitened */
+} flat_search;
+
+static void destroy(void *state) {
+    flat_search *search = state;
+    sq_prior_free(&search->prior);
+    free(search->open);
+    free(search);
+}
 
 static seqtune_status create(const seqtune_tuner *tuner, const int64_t *sizes, void **state,
                              seqtune_error *error) {
-    if (!(*state = aligned_alloc(64, sizeof(sq_ranking)))) return sq_no_memory(error);
-    sq_ranking_start(*state, tuner, sizes);
+    flat_search *search = *state = aligned_alloc(_Alignof(flat_search), sizeof *search);
+    if (!search) return sq_no_memory(error);
+    memset(search, 0, sizeof *search);
+    sq_ranking_start(&search->ranking, tuner, sizes);
+    SQ_TRY(sq_prior_read(tuner->model, search->ranking.scores, &search->prior, error));
+    size_t pool = search->prior.pool;
+    search->open = malloc((3 + MAX_OBSERVED) * pool * sizeof(float));
+    if (!search->open) return sq_no_memory(error);
+    search->variances = search->open + pool;
+    search->gains = search->variances + pool;
+    search->factors = search->gains + pool;
+    sq_prior_variances(&search->prior, search->variances);
+    seqtune_decision unused;
+    for (uint32_t at = 0; at < pool; at++)
+        search->open[at] = sq_ranking_offer(&search->ranking, at, &unused);
     return SEQTUNE_OK;
 }
 
-static seqtune_status next(void *state, const seqtune_search *search, seqtune_decision *decision,
-                           seqtune_error *error) {
-    (void)search, (void)error;
-    return sq_ranking_next(state, decision) == SQ_NO_CANDIDATE ? SEQTUNE_EXHAUSTED : SEQTUNE_OK;
+static void add_scaled(float *restrict sums, const float *restrict row, float scale, size_t count) {
+    for (size_t at = 0; at < count; at++) sums[at] += scale * row[at];
+}
+
+/* One more row of the Cholesky factor. It does not depend on the time that was seen. */
+static void condition_on(flat_search *search, size_t candidate) {
+    size_t pool = search->prior.pool;
+    float *restrict factor = search->factors + search->count * pool;
+    sq_prior_covariances(&search->prior, candidate, factor);
+    for (const float *earlier = search->factors; earlier < factor; earlier += pool)
+        add_scaled(factor, earlier, -earlier[candidate], pool);
+    float pivot = sqrtf(fmaxf(search->variances[candidate], 0) + search->prior.noise);
+    for (size_t at = 0; at < pool; at++) {
+        factor[at] *= 1 / pivot;
+        search->variances[at] -= factor[at] * factor[at];
+    }
+    search->pivots[search->count] = pivot;
 }
 
 static seqtune_status observe(void *state, const seqtune_decision *decision, double seconds,
                               seqtune_error *error) {
-    (void)state, (void)decision, (void)seconds, (void)error;
+    (void)error;
+    flat_search *search = state;
+    const sq_flat_model *flat = search->ranking.tuner->model->part;
+    uint32_t candidate = sq_candidate_find(&flat->candidates, decision->tunables, NULL,
+                                           (uint32_t)search->prior.pool);
+    if (candidate == SQ_NO_CANDIDATE) return SEQTUNE_OK;
+    search->open[candidate] = 0;
+    if (search->count == MAX_OBSERVED) return SEQTUNE_OK;
+    condition_on(search, candidate);
+    search->observed[search->count] = candidate;
+    search->logs[search->count++] = seconds > 0 ? (float)log(seconds) : NAN;
+    search->stale = true;
     return SEQTUNE_OK;
 }
 
-const sq_strategy sq_flat_strategy = {create, next, observe, free};
+static float cost_of(float slowdown) { return SQ_KNEE * log1pf(slowdown / SQ_KNEE); }
+
+/* Each observation's cost. All of them change whenever there is a new best. */
+static void observed_costs(const flat_search *search, float *costs) {
+    float best = INFINITY, worst = -INFINITY;
+    for (size_t at = 0; at < search->count; at++) {
+        if (search->logs[at] < best) best = search->logs[at];
+        if (search->logs[at] > worst) worst = search->logs[at];
+    }
+    float failure = fmaxf(worst - best, FAILURE);
+    for (size_t at = 0; at < search->count; at++) {
+        float slowdown = isnan(search->logs[at]) ? failure : search->logs[at] - best;
+        costs[at] = fminf(cost_of(slowdown + BEST_SO_FAR), 1);
+    }
+}
+
+/* Expected improvement under Student's t with four degrees of freedom, which needs only a square
+ * root. Its scale follows how surprising the timings were, so an odd machine is explored more. */
+static void expect_gains(flat_search *search, const float *costs) {
+    const sq_prior *prior = &search->prior;
+    float *restrict gains = search->gains, *means = gains;
+    memcpy(means, prior->mean, prior->pool * sizeof *means);
+    float surprise = 1, best = INFINITY;
+    for (size_t at = 0; at < search->count; at++) {
+        float step = (costs[at] - means[search->observed[at]]) / search->pivots[at];
+        add_scaled(means, search->factors + at * prior->pool, step, prior->pool);
+        if (at) surprise += step * step; /* the first only fixes the offset */
+        best = fminf(best, costs[at]);
+    }
+    float scale = 0.7f * surprise / (float)search->count, noise = prior->noise;
+    const float *variances = search->variances;
+    for (size_t at = 0; at < prior->pool; at++) {
+        float variance = scale * (fabsf(variances[at]) + noise);
+        float lead = best - means[at], gap = fabsf(lead), root = sqrtf(gap * gap + 4 * variance);
+        float tail = 2 * variance * variance / (root * (gap * (gap + root) + 2 * variance));
+        gains[at] = (lead + gap) / 2 + tail;
+    }
+}
+
+/* How likely a trained case is to have given these costs, up to an offset. */
+static float log_likelihood(const flat_search *search, const float *own, const float *costs) {
+    float offset = 0;
+    for (size_t at = 0; at < search->count; at++) offset += own[search->observed[at]] - costs[at];
+    offset /= (float)search->count;
+    double product = 1; /* of at most 128 factors, each below 102 */
+    for (size_t at = 0; at < search->count; at++) {
+        float gap = (own[search->observed[at]] - costs[at] - offset) * (1 / RESEMBLANCE);
+        product *= 1 + gap * gap;
+    }
+    return -2 * (float)log(product);
+}
+
+static void hedge_gains(flat_search *search, const float *costs) {
+    const sq_prior *prior = &search->prior;
+    float weights[SQ_MAX_NEIGHBOURS], likeliest = -INFINITY, total = 0;
+    for (size_t row = 0; row < prior->neighbours; row++) {
+        weights[row] = log_likelihood(search, prior->costs + row * prior->pool, costs);
+        if (weights[row] > likeliest) likeliest = weights[row];
+    }
+    for (size_t row = 0; row < prior->neighbours; row++)
+        total += weights[row] = expf(fmaxf(weights[row] - likeliest, -30));
+    float *restrict gains = search->gains;
+    for (size_t row = 0; row < prior->neighbours; row++) {
+        const float *own = prior->costs + row * prior->pool;
+        float weight = HEDGE * weights[row] / total / 2, best = 1;
+        for (size_t at = 0; at < search->count; at++)
+            if (!isnan(search->logs[at]) && own[search->observed[at]] < best)
+                best = own[search->observed[at]];
+        for (size_t at = 0; best > 0 && at < prior->pool; at++)
+            gains[at] += weight * (best - own[at] + fabsf(best - own[at]));
+    }
+}
+
+/* A failure often comes from one value of one tunable: one that no success has had. */
+static void suspect_failures(flat_search *search) {
+    const sq_prior *prior = &search->prior;
+    for (size_t failed = 0; failed < search->count; failed++) {
+        for (size_t axis = 0; isnan(search->logs[failed]) && axis < prior->axes; axis++) {
+            const float *positions = prior->positions + axis * prior->pool;
+            float value = positions[search->observed[failed]];
+            bool cleared = false;
+            for (size_t at = 0; at < search->count; at++)
+                cleared |= !isnan(search->logs[at]) && positions[search->observed[at]] == value;
+            for (size_t at = 0; !cleared && at < prior->pool; at++)
+                search->gains[at] *= positions[at] == value ? SUSPICION : 1;
+        }
+    }
+}
+
+static uint32_t most_to_gain(flat_search *search) {
+    if (search->stale) {
+        float costs[MAX_OBSERVED];
+        observed_costs(search, costs);
+        expect_gains(search, costs);
+        hedge_gains(search, costs);
+        suspect_failures(search);
+        search->stale = false;
+    }
+    uint32_t chosen = SQ_NO_CANDIDATE;
+    float most = -1;
+    for (uint32_t at = 0; at < search->prior.pool; at++)
+        if (search->gains[at] > most && search->open[at]) most = search->gains[at], chosen = at;
+    return chosen;
+}
+
+static seqtune_status next(void *state, const seqtune_search *owner, seqtune_decision *decision,
+                           seqtune_error *error) {
+    (void)owner, (void)error;
+    flat_search *search = state;
+    uint32_t candidate = search->count ? most_to_gain(search) : SQ_NO_CANDIDATE;
+    if (candidate == SQ_NO_CANDIDATE)
+        candidate = sq_ranking_next(&search->ranking, decision);
+    else
+        sq_ranking_offer(&search->ranking, candidate, decision);
+    if (candidate < search->prior.pool) search->open[candidate] = 0;
+    return candidate == SQ_NO_CANDIDATE ? SEQTUNE_EXHAUSTED : SEQTUNE_OK;
+}
+
+const sq_strategy sq_flat_strategy = {create, next, observe, destroy};

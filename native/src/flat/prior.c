@@ -1,0 +1,168 @@
+#include "flat/prior.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* offline_trainer/flat/prior.py writes, and fits its settings to, what this file reads. */
+#define MAX_POOL 4096
+#define MAX_SIGNATURE 16
+#define SCORE_KNEE 0.1f /* a score is log(log slowdown + SCORE_KNEE) */
+/* A time is known only against the others, so all costs share an unknown offset. */
+#define OFFSET_VARIANCE 0.05f
+
+enum { POOL, NEIGHBOURS, SPREAD, SMOOTH, NOISE, SETTINGS };
+
+static float cost_of_character(char character) {
+    float root = (float)((character - '0') & 63) / 63;
+    return root * root;
+}
+
+static float cost_of_score(float score) {
+    return SQ_KNEE * log1pf(fmaxf(expf(fminf(score, 4)) - SCORE_KNEE, 0) / SQ_KNEE);
+}
+
+/* Each trained case is a row: the costs that the graph predicts for the first heads, which are its
+ * signature, and then the costs that were timed, for the whole pool. */
+typedef struct bank {
+    const char *rows;
+    size_t count, signature, width;
+} bank;
+
+static void find_nearest(bank cases, const float *scores, size_t wanted, size_t *nearest) {
+    int own[MAX_SIGNATURE], distances[SQ_MAX_NEIGHBOURS];
+    for (size_t at = 0; at < cases.signature; at++)
+        own[at] = (int)(63 * sqrtf(fminf(cost_of_score(scores[at]), 1)) + 0.5f);
+    size_t found = 0;
+    for (size_t row = 0; row < cases.count; row++) {
+        int distance = 0;
+        for (size_t at = 0; at < cases.signature; at++) {
+            int gap = cases.rows[row * cases.width + at] - '0' - own[at];
+            distance += gap * gap;
+        }
+        if (found == wanted && distance >= distances[found - 1]) continue;
+        size_t place = found < wanted ? found++ : found - 1;
+        for (; place && distances[place - 1] > distance; place--)
+            distances[place] = distances[place - 1], nearest[place] = nearest[place - 1];
+        distances[place] = distance, nearest[place] = row;
+    }
+}
+
+static void read_neighbours(bank cases, const float *scores, size_t heads, sq_prior *prior) {
+    size_t nearest[SQ_MAX_NEIGHBOURS], pool = prior->pool;
+    find_nearest(cases, scores, prior->neighbours, nearest);
+    for (size_t row = 0; row < prior->neighbours; row++) {
+        const char *text = cases.rows + nearest[row] * cases.width + cases.signature;
+        for (size_t at = 0; at < pool; at++) {
+            prior->costs[row * pool + at] = cost_of_character(text[at]);
+            prior->centre[at] += prior->costs[row * pool + at] / (float)prior->neighbours;
+        }
+    }
+    for (size_t at = 0; at < pool; at++) {
+        float centre = prior->centre[at];
+        prior->mean[at] = at < heads ? (centre + fminf(cost_of_score(scores[at]), 1)) / 2 : centre;
+    }
+}
+
+/* The neighbours' variance among the candidates that might win; more, the fewer they are. */
+static float typical_variance(const sq_prior *prior) {
+    float count = (float)prior->neighbours, sum = 0, weights = 0;
+    for (size_t at = 0; at < prior->pool; at++) {
+        float weight = expf(-4 * prior->centre[at]), squares = 0;
+        for (size_t row = 0; row < prior->neighbours; row++) {
+            float gap = prior->costs[row * prior->pool + at] - prior->centre[at];
+            squares += gap * gap;
+        }
+        sum += weight * squares / count, weights += weight;
+    }
+    return sum / weights + 0.01f / (count * count);
+}
+
+static void read_positions(const sq_candidates *candidates, const float *pairs, sq_prior *prior) {
+    int tunable[SEQTUNE_MAX_TUNABLES];
+    for (int at = 0; at < candidates->tunable_count; at++) {
+        if (candidates->choices[at].count == 1) continue;
+        prior->axis[prior->axes].jump = pairs[2 * at];
+        prior->axis[prior->axes].slope = pairs[2 * at + 1];
+        tunable[prior->axes++] = at;
+    }
+    for (uint32_t at = 0; at < prior->pool; at++) {
+        uint32_t indices[SEQTUNE_MAX_TUNABLES];
+        sq_candidate_indices(candidates, at, indices);
+        for (size_t axis = 0; axis < prior->axes; axis++)
+            prior->positions[axis * prior->pool + at] = (float)indices[tunable[axis]];
+    }
+}
+
+static bool settings_are_sound(const float *settings, size_t count) {
+    for (size_t at = 0; at < count; at++)
+        if (!(settings[at] >= 0 && settings[at] <= MAX_POOL)) return false;
+    return settings[POOL] >= 1 && settings[NEIGHBOURS] >= 1 &&
+           settings[NEIGHBOURS] <= SQ_MAX_NEIGHBOURS;
+}
+
+seqtune_status sq_prior_read(const seqtune_model *model, const float *scores, sq_prior *prior,
+                             seqtune_error *error) {
+    const sq_flat_model *flat = model->part;
+    size_t tunables = (size_t)model->kernel.tunable_count, count = SETTINGS + 2 * tunables;
+    float settings[SETTINGS + 2 * SEQTUNE_MAX_TUNABLES];
+    SQ_TRY(sq_container_floats(&model->container, "seqtune.flat.search", settings, count, error));
+    if (!settings_are_sound(settings, count))
+        return sq_fail(error, SEQTUNE_BAD_MODEL, "seqtune.flat.search is malformed");
+    size_t pool = prior->pool = (size_t)settings[POOL];
+    prior->neighbours = (size_t)settings[NEIGHBOURS];
+
+    sq_span text = sq_container_entry(&model->container, "seqtune.flat.cases");
+    size_t signature = flat->heads < MAX_SIGNATURE ? flat->heads : MAX_SIGNATURE;
+    bank cases = {text.data, text.length / (signature + pool), signature, signature + pool};
+    if (text.length % cases.width || cases.count < prior->neighbours ||
+        pool > flat->candidates.count)
+        return sq_fail(error, SEQTUNE_BAD_MODEL, "seqtune.flat.cases is missing or malformed");
+
+    prior->centre = calloc((2 + prior->neighbours + tunables) * pool, sizeof(float));
+    if (!prior->centre) return sq_no_memory(error);
+    prior->mean = prior->centre + pool;
+    prior->costs = prior->mean + pool;
+    prior->positions = prior->costs + prior->neighbours * pool;
+    read_neighbours(cases, scores, flat->heads, prior);
+    read_positions(&flat->candidates, settings + SETTINGS, prior);
+    float typical = typical_variance(prior);
+    prior->spread = settings[SPREAD] / (float)prior->neighbours;
+    prior->smooth = settings[SMOOTH] * typical;
+    prior->noise = settings[NOISE] * typical + 1e-5f;
+    return SEQTUNE_OK;
+}
+
+void sq_prior_free(sq_prior *prior) { free(prior->centre); }
+
+void sq_prior_variances(const sq_prior *prior, float *restrict variances) {
+    for (size_t at = 0; at < prior->pool; at++) variances[at] = prior->smooth + OFFSET_VARIANCE;
+    for (size_t row = 0; row < prior->neighbours; row++) {
+        for (size_t at = 0; at < prior->pool; at++) {
+            float gap = prior->costs[row * prior->pool + at] - prior->centre[at];
+            variances[at] += prior->spread * gap * gap;
+        }
+    }
+}
+
+void sq_prior_covariances(const sq_prior *prior, size_t with, float *restrict covariances) {
+    size_t pool = prior->pool;
+    float *distances = memset(covariances, 0, pool * sizeof *covariances);
+    for (size_t axis = 0; axis < prior->axes; axis++) {
+        const float *positions = prior->positions + axis * pool;
+        float own = positions[with], jump = prior->axis[axis].jump, slope = prior->axis[axis].slope;
+        for (size_t at = 0; at < pool; at++) {
+            float steps = fabsf(positions[at] - own);
+            distances[at] += slope * steps + (steps != 0 ? jump : 0);
+        }
+    }
+    for (size_t at = 0; at < pool; at++) {
+        float near = 4 / (4 + distances[at]); /* to the fourth, nearly exp(-distance) */
+        covariances[at] = prior->smooth * (near * near) * (near * near) + OFFSET_VARIANCE;
+    }
+    for (size_t row = 0; row < prior->neighbours; row++) {
+        const float *costs = prior->costs + row * pool, *centre = prior->centre;
+        float own = prior->spread * (costs[with] - centre[with]);
+        for (size_t at = 0; at < pool; at++) covariances[at] += own * (costs[at] - centre[at]);
+    }
+}

@@ -1,0 +1,35 @@
+/* What a search expects before any timing: the trained cases that are most like this one. */
+#ifndef SQ_FLAT_PRIOR_H
+#define SQ_FLAT_PRIOR_H
+
+#include "flat/flat.h"
+
+#define SQ_MAX_NEIGHBOURS 48
+/* A cost is KNEE * log1p(log slowdown / KNEE): how slow a slow candidate is matters little. */
+#define SQ_KNEE 0.5f
+
+/* Over the pool, which is the model's first candidates. Arrays have `pool` floats to a row. The
+ * costs' covariance is
+ *     spread * (the neighbours') + smooth * (a kernel over the tunables) + noise * (identity). */
+typedef struct sq_prior {
+    size_t pool, neighbours, axes;
+    float spread, smooth, noise;
+    float *costs;     /* [neighbours] */
+    float *centre;    /* the neighbours' mean */
+    float *mean;      /* the centre, moved toward the heads' scores */
+    float *positions; /* [axes]: the index of each varying tunable's value */
+    struct {
+        float jump, slope; /* distance for any change, and for each step of the index */
+    } axis[SEQTUNE_MAX_TUNABLES];
+} sq_prior;
+
+/* `prior` starts zeroed, and is freed after a failure too. */
+seqtune_status sq_prior_read(const seqtune_model *model, const float *scores, sq_prior *prior,
+                             seqtune_error *error);
+void sq_prior_free(sq_prior *prior);
+
+/* Both leave out the noise. */
+void sq_prior_variances(const sq_prior *prior, float *restrict variances);
+void sq_prior_covariances(const sq_prior *prior, size_t with, float *restrict covariances);
+
+#endif
