@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 # Each is the module of that name in this package, and has the functions of `Backend`.
 BACKENDS = (
     "cpu",
+    "mpi",
+    "smpi",
+    "opencl",
 )
 
 # Runs the kernel that many times, and returns the seconds for one.
@@ -25,6 +28,8 @@ class Program(Protocol):
 
 
 class Backend(Protocol):
+    ENVIRONMENT: dict[str, str]  # for the process that runs its programs, unless the user's says
+
     def default_machine(self) -> "Machine":
         """What `host` means to this back end. Raises if a dependency is missing."""
 

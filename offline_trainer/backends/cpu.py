@@ -13,6 +13,8 @@ from offline_trainer.backends.packing import plan_packing
 from offline_trainer.backends.problem import Operands, Problem, Steps, child_count
 from runtime_plugin import Machine
 
+ENVIRONMENT = {"OMP_PROC_BIND": "spread"}
+
 
 class _Task(ctypes.Structure):
     """`task` of templates/task.h."""
@@ -57,7 +59,7 @@ def default_machine() -> Machine:
 
 def build(problem: Problem, machine: Machine, steps: Steps) -> Library:
     # A mapping for a larger machine still runs: its children take turns on the CPUs that are here.
-    threads = min(child_count(steps), _cpu_count())
+    threads = min(child_count(steps), cpu_count())
     packing = plan_packing(problem, steps, [level["bytes"] for level in machine.levels[1:]])
     source = node_source(problem, steps, threads, packing)
     flags = ["-shared", *node_flags(problem, threads)]
@@ -73,5 +75,5 @@ def node_flags(problem: Problem, threads: int) -> list[str]:
 
 
 @cache
-def _cpu_count() -> int:
+def cpu_count() -> int:
     return Machine.host().leaves

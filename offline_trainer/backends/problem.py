@@ -1,7 +1,7 @@
 """What a back end computes, and the NumPy that says whether it did."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -28,22 +28,26 @@ def _correlate(a: Floats, h: Floats, c: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Definition:
-    sizes: tuple[str, ...]
-    shapes: Callable[..., Shapes]  # the output is last
+class Definition:
+    sizes: str  # a letter each, those with a loop first
+    loops: int
+    has_reduction: bool  # then it is the last loop
+    reads_output: bool
+    # Each array's axes; the output is last. An axis "mu" has m + u - 1 elements.
+    arrays: tuple[tuple[str, ...], ...]
     result: Callable[..., Floats]
 
 
 KERNELS = {
-    "saxpy": _Definition(("n",), lambda n: ((n,), (n,)), lambda x, y: y + ALPHA * x),
-    "sgemv": _Definition(("m", "n"), lambda m, n: ((m, n), (n,), (m,)), lambda a, x, y: y + a @ x),
-    "matmul": _Definition(
-        ("m", "n", "k"), lambda m, n, k: ((m, k), (k, n), (m, n)), lambda a, b, c: c + a @ b
+    "saxpy": Definition("n", 1, False, True, (("n",), ("n",)), lambda x, y: y + ALPHA * x),
+    "sgemv": Definition(
+        "mn", 2, True, True, (("m", "n"), ("n",), ("m",)), lambda a, x, y: y + a @ x
     ),
-    "conv2d": _Definition(
-        ("m", "n", "u", "v"),
-        lambda m, n, u, v: ((m + u - 1, n + v - 1), (u, v), (m, n)),
-        _correlate,
+    "matmul": Definition(
+        "mnk", 3, True, True, (("m", "k"), ("k", "n"), ("m", "n")), lambda a, b, c: c + a @ b
+    ),
+    "conv2d": Definition(
+        "mnuv", 2, False, False, (("mu", "nv"), ("u", "v"), ("m", "n")), _correlate
     ),
 }
 
@@ -71,13 +75,25 @@ class Problem:
     sizes: tuple[int, ...]  # in the kernel's order, which puts the sizes with a loop first
     dtype: str = "float32"
 
+    def block(self, extents: tuple[int, ...]) -> "Problem":
+        """The problem that a block with these extents along the loops is."""
+        return replace(self, sizes=extents + self.sizes[len(extents) :])
+
+    @property
+    def definition(self) -> Definition:
+        return KERNELS[self.kernel]
+
     @property
     def element_bytes(self) -> int:
         return np.dtype(self.dtype).itemsize
 
     @property
     def shapes(self) -> Shapes:
-        return KERNELS[self.kernel].shapes(*self.sizes)
+        sizes = dict(zip(self.definition.sizes, self.sizes, strict=True))
+        return tuple(
+            tuple(sum(sizes[name] - 1 for name in axis) + 1 for axis in axes)
+            for axes in self.definition.arrays
+        )
 
     @property
     def bytes(self) -> int:
@@ -113,7 +129,7 @@ class Operands:
             self.arrays.append(padded[margin:-margin].reshape(shape))
         self._margins = padded[:margin], padded[-margin:]
         self._initial = values.reshape(shape)
-        self._expected = KERNELS[problem.kernel].result(*self.arrays)
+        self._expected = problem.definition.result(*self.arrays)
         self._scratch = _aligned_bytes(2**22)  # from this size up, NumPy asks for huge pages
 
     def scratch(self, count: int) -> int:

@@ -2,7 +2,6 @@
 
 #define TILE_ROWS (REGISTERS == 32 ? 4 : 3)
 #define TILE_VECTORS (REGISTERS == 32 ? 3 : 2)
-#define PREFETCH_FROM_BYTES (8 << 20) /* of output; on arrays in cache, prefetching only costs */
 
 /* A window of `rows` input rows slides down the filter, so each load serves every output row.
  * `tail` is the number of lanes in the last vector. */
@@ -46,36 +45,31 @@ TILES(3)
 static void (*const tiles[3][4])(const task *, const real *, real *, long) = {NAMES(1), NAMES(2),
                                                                               NAMES(3)};
 
-INLINE void prefetch_rows(const real *from, long stride, long rows, long columns) {
-    for (long r = 0; r < rows; r++, from += stride)
-        for (long j = 0; j < columns; j += 64 / REAL_BYTES) __builtin_prefetch(from + j);
-}
-
-INLINE real *corner(const task *work, int array, const span *loop) {
-    return work->array[array] + loop[0].start * work->stride[array] + loop[1].start;
-}
-
 void leaf(const task *work, const span *loop, const span *next) {
     const long a_stride = work->stride[0], c_stride = work->stride[2];
     const long n = loop[1].size, halo = work->size[2] - 1;
-    const int streams = work->size[0] * work->size[1] * REAL_BYTES >= PREFETCH_FROM_BYTES;
+    const int streams = is_streamed(work);
     const real *a = corner(work, 0, loop);
     real *c = corner(work, 2, loop);
     pieces down = cut_evenly(loop[0].size, TILE_ROWS);
     pieces across = cut_evenly(ceil_div(n, LANES), TILE_VECTORS);
-    for (long strip = 0; strip < down.count; strip++) {
+    for (long strip = 0, done = 0; strip < down.count; strip++) {
+        /* What to prefetch: the next strip, or with short rows, this strip of the next block. */
         const long rows = piece(down, strip), is_last = strip + 1 == down.count;
-        const real *a_ahead = is_last ? corner(work, 0, next) : a + (rows + halo) * a_stride;
-        const real *c_ahead = is_last ? corner(work, 2, next) : c + rows * c_stride;
+        const long top = is_short(n) ? done : is_last ? 0 : done + rows;
+        const span *owner = is_short(n) || is_last ? next : loop;
+        const real *a_ahead = corner(work, 0, owner) + (top ? top + halo : 0) * a_stride;
+        const real *c_ahead = corner(work, 2, owner) + top * c_stride;
         for (long panel = 0, j = 0; panel < across.count; panel++) {
             long vectors = piece(across, panel), width = vectors * LANES;
             if (streams) {
-                prefetch_rows(a_ahead + j, a_stride, is_last ? rows + halo : rows, width);
+                prefetch_rows(a_ahead + j, a_stride, top ? rows : rows + halo, width);
                 prefetch_rows(c_ahead + j, c_stride, rows, width);
             }
             tiles[vectors - 1][rows - 1](work, a + j, c + j, smaller(LANES, n - j - width + LANES));
             j += width;
         }
+        done += rows;
         a += rows * a_stride;
         c += rows * c_stride;
     }

@@ -24,11 +24,15 @@ INLINE void tile(const int rows, const real *a, long stride, const real *x, real
 
 void leaf(const task *work, const span *loop, const span *next) {
     long stride = work->stride[0], rows = loop[0].size, n = loop[1].size;
-    const real *a = work->array[0] + loop[0].start * stride + loop[1].start;
+    const real *a = corner(work, 0, loop);
+    const long ahead = corner(work, 0, next) - a;
+    const int prefetches = is_streamed(work) && is_short(n) && n < stride;
     const real *x = work->array[1] + loop[1].start;
     real *y = work->array[2] + loop[0].start;
-    for (; rows >= TILE_ROWS; rows -= TILE_ROWS, a += TILE_ROWS * stride, y += TILE_ROWS)
+    for (; rows >= TILE_ROWS; rows -= TILE_ROWS, a += TILE_ROWS * stride, y += TILE_ROWS) {
+        if (prefetches) prefetch_rows(a + ahead, stride, TILE_ROWS, n);
         tile(TILE_ROWS, a, stride, x, y, n);
+    }
     if (rows == 3)
         tile(3, a, stride, x, y, n);
     else if (rows == 2)

@@ -103,3 +103,21 @@ INLINE pieces cut_evenly(long total, long most) {
 }
 
 INLINE long piece(pieces cut, long number) { return cut.size + (number < cut.longer); }
+
+/* On an array that stays in cache, prefetching only costs. */
+INLINE int is_streamed(const task *work) {
+    return work->size[0] * work->size[1] * REAL_BYTES >= 8 << 20;
+}
+
+/* The hardware's prefetcher loses a row that ends this soon. */
+INLINE int is_short(long columns) { return columns * REAL_BYTES < 512; }
+
+INLINE void prefetch_rows(const real *from, long stride, long rows, long columns) {
+    for (long r = 0; r < rows; r++, from += stride)
+        for (long j = 0; j < columns; j += 64 / REAL_BYTES) __builtin_prefetch(from + j);
+}
+
+/* The first element of a block, in an array whose axes are the first two loops. */
+INLINE real *corner(const task *work, int array, const span *loop) {
+    return work->array[array] + loop[0].start * work->stride[array] + loop[1].start;
+}

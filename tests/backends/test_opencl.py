@@ -1,0 +1,67 @@
+import sys
+
+import pytest
+
+from offline_trainer.backends import opencl
+from offline_trainer.backends.problem import Operands, Problem, Step
+from runtime_plugin import Machine, SeqtuneError
+
+CASES = {
+    "saxpy": ((10007,), [(4001,), (300,), (7,)], [(1,), (5,), (9,)]),
+    "sgemv": ((131, 517), [(70, 300), (20, 64), (3, 10)], [(2, 1), (3, 1), (6, 1)]),
+    "matmul": (
+        (67, 93, 71),
+        [(40, 50, 45), (17, 21, 13), (5, 3, 6)],
+        [(1, 1, 1), (2, 2, 1), (3, 5, 1)],
+    ),
+    "conv2d": ((97, 61, 5, 3), [(60, 40), (16, 11), (2, 3)], [(1, 1), (2, 3), (4, 3)]),
+}
+
+
+@pytest.fixture
+def machine():
+    try:
+        return opencl.device_machine()
+    except SeqtuneError as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize(("pipeline", "dtype"), [(1, "float64"), (2, "float32")])
+@pytest.mark.parametrize("kernel", CASES)
+def test_ragged_mappings_match_numpy(kernel, pipeline, dtype, machine, is_correct):
+    sizes, blocks, ways = CASES[kernel]
+    steps = tuple(Step(*each, pipeline) for each in zip(blocks, ways, strict=True))
+    assert is_correct(opencl, Problem(kernel, sizes, dtype), machine, steps)
+
+
+def test_the_machine_promises_no_more_than_the_device_has(machine):
+    device = opencl._device()
+    _, whole, group, _ = machine.levels
+    assert whole["children"] == device.max_compute_units
+    assert 0 < whole["bytes"] <= device.max_mem_alloc_size
+    assert 0.9 * device.local_mem_size < group["bytes"] <= device.local_mem_size
+    assert group["children"] <= device.max_work_group_size
+
+
+def test_more_children_than_work_items_take_turns(machine, is_correct):
+    items = machine.levels[2]["children"] + 3
+    steps = (Step((items,), (1,)), Step((items,), (1,)), Step((1,), (items,)))
+    assert is_correct(opencl, Problem("saxpy", (items,)), machine, steps)
+
+
+def test_too_much_local_memory_names_the_need_and_the_limit(machine):
+    problem = Problem("saxpy", (opencl._device().local_mem_size,))
+    program = opencl.build(problem, machine, (Step(problem.sizes, (1,)),) * 3)
+    with pytest.raises(SeqtuneError, match=f"needs {problem.bytes} bytes of local memory"):
+        program.load(Operands(problem))
+
+
+def test_another_shape_of_tree_is_refused():
+    with pytest.raises(SeqtuneError, match="smp2 has memory, thread"):
+        opencl.build(Problem("saxpy", (8,)), Machine.load("smp2"), (Step((4,), (2,)),))
+
+
+def test_a_missing_pyopencl_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyopencl", None)
+    with pytest.raises(SeqtuneError, match=r'pip install "\.\[opencl\]"'):
+        opencl.device_machine()
