@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from offline_trainer.matrix.selection import select_systems
     from offline_trainer.matrix.training import train_predictor
     from offline_trainer.matrix.validation import validate_matrix
+    from offline_trainer.measure.collecting import collect
+    from offline_trainer.measure.running import Run, run
     from offline_trainer.training import train
 
 # Imported on first use, so that `seqtune map` loads no training library.
@@ -22,13 +24,19 @@ _HOMES: dict[str, str] = {
     "select_systems": "matrix.selection",
     "train_predictor": "matrix.training",
     "validate_matrix": "matrix.validation",
+    "collect": "measure.collecting",
+    "Run": "measure.running",
+    "run": "measure.running",
 }
 
 __all__: list[str] = [
     "Evaluation",
+    "Run",
+    "collect",
     "complete",
     "evaluate",
     "plot_matrix",
+    "run",
     "select_systems",
     "train",
     "train_predictor",

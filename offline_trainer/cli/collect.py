@@ -1,0 +1,132 @@
+import re
+from collections.abc import Iterable, Sequence
+
+import click
+
+from offline_trainer.backends import BACKENDS
+from offline_trainer.cli.common import machine_option, parse_size, scheduler_option, seed_option
+from runtime_plugin import SeqtuneError
+
+backend_option = click.option(
+    "--backend",
+    type=click.Choice([*BACKENDS, "model"]),
+    default="cpu",
+    show_default=True,
+    help="What runs a built-in kernel. model runs nothing: it asks the cost model.",
+)
+
+
+class _WithUserCommand(click.Command):
+    """Hands everything after -- to the callback, untouched."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["user_command"] = args[cut + 1 :] if cut < len(args) else None
+        return rest
+
+
+@click.command("collect", cls=_WithUserCommand)
+@click.argument("kernel")
+@click.argument("settings", nargs=-1, metavar="[NAME=VALUES]... [-- COMMAND...]")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="The table. An existing one is resumed."
+)
+@backend_option
+@machine_option
+@click.option(
+    "--budget", default="60", show_default=True, metavar="TIME", help="Such as 90, 5m or 2h."
+)
+@click.option(
+    "--candidates",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most decisions at one size.  [default: 96 for a tree kernel, all for a flat one]",
+)
+@click.option("--timeout", default="10", show_default=True, metavar="TIME", help="For one timing.")
+@seed_option
+@scheduler_option
+def command(
+    kernel: str,
+    settings: tuple[str, ...],
+    output: str,
+    backend: str,
+    machine: str,
+    budget: str,
+    candidates: int | None,
+    timeout: str,
+    seed: int,
+    scheduler: str | None,
+    user_command: list[str] | None,
+) -> None:
+    """Time legal decisions at many sizes, and write a table to train on.
+
+    A size takes a value, a list (n=1k,4k) or a range (n=256..1M); a built-in kernel needs none.
+    Your own kernel is timed by a command, with {NAME} for each size and tunable. If its last
+    line of output is a number, that is the seconds; otherwise the whole command is timed.
+
+    \b
+    seqtune collect matmul --budget 5m -o timings.csv
+    seqtune collect blur.toml n=256..8k -o timings.csv -- ./blur {n} --tile {tile}
+    """
+    from offline_trainer.kernels import load_kernel
+    from offline_trainer.measure.collecting import collect
+    from offline_trainer.tables import read_table
+
+    loaded = load_kernel(kernel)
+    sizes, variant = _parse_choices(settings, loaded.variants)
+    path = collect(
+        loaded,
+        output,
+        sizes=sizes,
+        variant=variant,
+        backend=backend,
+        machine=machine,
+        measure=user_command,
+        budget=parse_time("--budget", budget),
+        candidates=candidates,
+        timeout=parse_time("--timeout", timeout),
+        seed=seed,
+        scheduler=scheduler,
+    )
+    if path.is_file():
+        cells = {column.name: column.texts() for column in read_table(path).columns}
+        _summarise(output, list(cells["status"]), zip(*map(cells.get, loaded.sizes), strict=True))
+
+
+def parse_time(option: str, text: str) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(s|m|min|h|)", text.strip())
+    if not match:
+        raise SeqtuneError(f"{option} {text}: write seconds, or a time such as 90s, 5m or 2h")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2][:1], 1)
+
+
+def _parse_choices(
+    settings: Iterable[str], variants: Iterable[str]
+) -> tuple[dict[str, Sequence[int]], dict[str, str]]:
+    given: dict[str, str] = {}
+    for setting in settings:
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not (name and equals):
+            raise SeqtuneError(f'"{setting}": write sizes as n=1k,4k, and a command after --')
+        if name in given:
+            raise SeqtuneError(f"{name} is given twice")
+        given[name] = value
+    variant = {name: given.pop(name) for name in variants if name in given}
+    sizes: dict[str, Sequence[int]] = {}
+    for name, text in given.items():
+        low, dots, high = text.partition("..")
+        if dots:
+            sizes[name] = range(parse_size(name, low), parse_size(name, high) + 1)
+        else:
+            sizes[name] = [parse_size(name, each) for each in text.split(",")]
+    return sizes, variant
+
+
+def _summarise(output: str, statuses: list[str], cases: Iterable[object]) -> None:
+    counts = ", ".join(f"{statuses.count(status)} {status}" for status in sorted(set(statuses)))
+    distinct = len(set(cases))
+    sizes = f"{distinct} sizes" if distinct > 1 else "1 size"
+    click.echo(f"{output}: {len(statuses)} timings at {sizes} ({counts})")
+    if "ok" not in statuses:
+        raise SeqtuneError(f"{output}: no timing succeeded. Mend the cause, and delete the table.")

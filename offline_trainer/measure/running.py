@@ -1,0 +1,82 @@
+"""`run`: decide, compile, run, verify, and say how long it took."""
+
+import os
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from offline_trainer.feedback import progress
+from offline_trainer.kernels import Kernel, Value
+from offline_trainer.measure.lock import machine_to_ourselves
+from offline_trainer.measure.sweep import FINALISTS, History, compare, medians
+from offline_trainer.measure.timers import Sizes, Timer, machine_for, make_timer
+from offline_trainer.tree.space import MappingSpace
+from runtime_plugin import Decision, Machine, Model, SeqtuneError, Tuner
+
+
+@dataclass(frozen=True)
+class Run:
+    """A time is None if that mapping failed. The model back end runs and verifies nothing, so
+    its times are simulated and `correct` is None."""
+
+    machine: Machine
+    decision: Decision  # the model's answer, or the best of the search
+    seconds: float | None
+    correct: bool | None
+    status: str  # "ok", "wrong", "failed", "crashed" or "timeout"
+    cause: str  # of a failure
+    model_seconds: float | None  # of the model's first answer
+    hand_rule_seconds: float | None
+    searched: int  # decisions that the search timed
+
+
+def run(
+    model: Model | str | os.PathLike[str],
+    sizes: Mapping[str, int],
+    *,
+    variant: Mapping[str, Value] | None = None,
+    backend: str = "cpu",
+    machine: Machine | str | os.PathLike[str] = "host",
+    search: int = 0,
+    timeout: float = 600,
+) -> Run:
+    """Times the model's decision beside the hand rule, after trying `search` decisions."""
+    model = model if isinstance(model, Model) else Model.load(model)
+    kernel = Kernel.from_text(model.metadata["seqtune.kernel"])
+    if search < 0:
+        raise SeqtuneError(f"search is {search}; it must be 0 or more")
+    tuner = model.bind(machine_for(backend, machine), variant)
+    first = tuner.decide(**sizes)
+    timer = make_timer(kernel, tuner.variant, tuner.machine, backend, timeout)
+    hand_rule = MappingSpace(kernel, tuner.machine, tuner.variant).hand_rule(sizes)
+    with timer, nullcontext() if timer.is_exact else machine_to_ourselves():
+        best, searched = _search(tuner, timer, sizes, search) if search else (first, 0)
+        timings = compare(timer, sizes, [best, first, hand_rule])
+    timing = timings[best]
+    return Run(
+        machine=tuner.machine,
+        decision=best,
+        seconds=timing.seconds,
+        correct=None if timer.is_exact else timing.status == "ok",
+        status=timing.status,
+        cause=timing.cause,
+        model_seconds=timings[first].seconds,
+        hand_rule_seconds=timings[hand_rule].seconds,
+        searched=searched,
+    )
+
+
+def _search(tuner: Tuner, timer: Timer, sizes: Sizes, count: int) -> tuple[Decision, int]:
+    """The winner among the finalists and the first answer, which are all timed again."""
+    search, first = tuner.search(**sizes), tuner.decide(**sizes)
+    history: History = {}
+    for _ in progress(range(count), "Searching"):
+        decision = search.ask()
+        if decision is None:
+            break
+        seconds = compare(timer, sizes, [decision], 0.02)[decision].seconds
+        search.tell(decision, seconds)
+        history[decision] = [seconds]
+    final = compare(timer, sizes, [first, *list(medians(history))[:FINALISTS]])
+    ranked = medians({decision: [timing.seconds] for decision, timing in final.items()})
+    return next(iter(ranked), first), len(history)
