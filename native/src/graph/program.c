@@ -43,12 +43,12 @@ static inline void run_steps(const sq_step *step, size_t count, float *const *ba
 /* Both cast const away from banks that no step of theirs writes to. */
 
 void sq_graph_bind(const sq_graph *graph, const float *fixed, float *bound) {
-    float *banks[SQ_BANKS] = {[SQ_FIXED] = (float *)fixed, [SQ_BOUND] = bound};
+    float *banks[] = {[SQ_FIXED] = (float *)fixed, [SQ_BOUND] = bound};
     run_steps(graph->bind_steps, graph->bind_count, banks);
 }
 
 void sq_graph_run(const sq_graph *graph, const float *bound, const float *varying, float *outputs) {
     alignas(64) float stack[SQ_SCRATCH];
-    float *banks[SQ_BANKS] = {NULL, (float *)bound, (float *)varying, stack, outputs};
+    float *banks[] = {NULL, (float *)bound, (float *)varying, stack, outputs};
     run_steps(graph->run_steps, graph->run_count, banks);
 }

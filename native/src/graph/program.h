@@ -11,7 +11,7 @@
 static inline size_t sq_padded(size_t width) { return (width + 15) & ~(size_t)15; }
 
 /* Where a row lives. A step that writes to SQ_BOUND runs at bind, and any other at run. */
-typedef enum sq_bank { SQ_FIXED, SQ_BOUND, SQ_VARYING, SQ_STACK, SQ_OUTPUT, SQ_BANKS } sq_bank;
+typedef enum sq_bank { SQ_FIXED, SQ_BOUND, SQ_VARYING, SQ_STACK, SQ_OUTPUT } sq_bank;
 
 /* The start of an operand: a constant, or else a place in a bank. */
 typedef struct sq_place {

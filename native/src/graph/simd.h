@@ -12,7 +12,13 @@
 
 #include "graph/program.h"
 
+/* Clang needs no telling, and would unroll before it inlines, while the bounds are unknown. */
+#if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
+
 #define SUMS 8 /* independent multiply-adds that fill two pipes of four stages */
 
 INLINE vec load(const float *from) {
