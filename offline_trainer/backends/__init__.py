@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, ClassVar, Protocol, cast
 
 if TYPE_CHECKING:
     from offline_trainer.backends.problem import Operands, Problem, Steps
@@ -22,6 +22,8 @@ Runner = Callable[[int], float]
 
 class Program(Protocol):
     """Pickles, since it is built in one process and runs in another."""
+
+    warms_itself: ClassVar[bool]  # so the time of its first run is as good as any
 
     def load(self, operands: "Operands") -> Runner:
         """One run leaves its result in the last of `operands.arrays`."""

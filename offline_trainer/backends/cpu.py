@@ -32,6 +32,7 @@ class _Task(ctypes.Structure):
 class Library:
     path: Path
     scratch_bytes: int
+    warms_itself = False
 
     def load(self, operands: Operands) -> Runner:
         run_repeatedly = ctypes.CDLL(str(self.path)).run_repeatedly

@@ -35,6 +35,7 @@ class Job:
 
     command: tuple[str, ...]  # lacks the input and output files
     environment: tuple[tuple[str, str], ...] = ()  # fills gaps in the caller's
+    warms_itself = True
 
     def load(self, operands: Operands) -> Runner:
         return lambda count: self._launch(operands)

@@ -90,6 +90,7 @@ class DeviceProgram:
 
     source: str
     steps: Steps
+    warms_itself = False
 
     def load(self, operands: Operands) -> Runner:
         return _Launcher(self, operands).run

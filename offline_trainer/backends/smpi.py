@@ -23,6 +23,8 @@ _OPTIONS = (
     "--cfg=smpi/lat-factor:0:1",
     "--cfg=network/crosstraffic:0",
     "--cfg=network/TCP-gamma:0",
+    "--cfg=smpi/simulate-computation:no",  # the program reports its own
+    "--cfg=smpi/cpu-threshold:0",
     "--log=root.thres:error",
 )
 

@@ -94,6 +94,8 @@ def _print_result(case: str, backend: str, result: "Run") -> None:
         click.echo("\nThese times are simulated by the cost model.")
     elif result.correct:
         click.echo("\nThe result is correct: it matches NumPy's.")
+    if backend == "smpi":
+        click.echo("These times are simulated by SimGrid.")
 
 
 def _duration(seconds: float | None) -> str:

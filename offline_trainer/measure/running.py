@@ -17,7 +17,7 @@ from runtime_plugin import Decision, Machine, Model, SeqtuneError, Tuner
 @dataclass(frozen=True)
 class Run:
     """A time is None if that mapping failed. The model back end runs and verifies nothing, so
-    its times are simulated and `correct` is None."""
+    `correct` is None there. Its times and those of smpi are simulated."""
 
     machine: Machine
     decision: Decision  # the model's answer, or the best of the search

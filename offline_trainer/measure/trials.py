@@ -21,7 +21,7 @@ _NEEDS_NO_WARM_UP = 0.03
 _TOO_LONG_TO_REPEAT = 1.0
 
 
-def _fastest(run: Runner) -> float:
+def fastest(run: Runner) -> float:
     start = time.perf_counter()
     once = run(1)
     if time.perf_counter() - start > _NEEDS_NO_WARM_UP:
@@ -62,9 +62,9 @@ class ProgramTrial:
             if not workspace.operands.is_correct():
                 raise TrialError("wrong", "the result differs from NumPy's")
             workspace.verified.add(self.program)
-            if first > _TOO_LONG_TO_REPEAT:
+            if self.program.warms_itself or first > _TOO_LONG_TO_REPEAT:
                 return first
-        return _fastest(run)
+        return fastest(run)
 
     def _runner(self, workspace: _Workspace) -> Runner:
         if self.program not in workspace.loaded:

@@ -10,6 +10,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define OUTPUT (ARRAYS - 1)
 #define BUFFERS(array) (PIPELINE == 1 ? 1 : (array) == OUTPUT ? 3 : 2)
@@ -108,6 +109,24 @@ static void wait_for_all(rank *me) {
     me->pending = 0;
 }
 
+#ifdef SMPI_H
+static double cpu_seconds(void) {
+    struct timespec now;
+    (clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &now); /* the real clock, not SMPI's macro */
+    return now.tv_sec + 1e-9 * now.tv_nsec;
+}
+
+/* SMPI's own timer would also charge its microsecond of overhead to every MPI call. */
+static void run_on_this_rank(const task *work) {
+    cpu_seconds();
+    double before = cpu_seconds(), start = cpu_seconds();
+    run_node(work);
+    smpi_execute(cpu_seconds() - start - (start - before));
+}
+#else
+#define run_on_this_rank run_node
+#endif
+
 static void compute(rank *me, long round) {
     tour path = tour_of(problem, root, me->number);
     if (round < 0 || round >= length_of(path)) return;
@@ -119,7 +138,7 @@ static void compute(rank *me, long round) {
         work.array[array] = me->buffer[array][(me->used[array] - 1) % BUFFERS(array)];
         work.stride[array] = region_of(array, block).columns;
     }
-    run_node(&work);
+    run_on_this_rank(&work);
 }
 
 /* Returns the seconds on this rank. */
