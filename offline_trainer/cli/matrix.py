@@ -241,10 +241,8 @@ def validate(
 @click.option(
     "--clusters",
     type=click.IntRange(1),
-    default=6,
-    show_default=True,
     metavar="N",
-    help="Cut each tree into this many clusters.",
+    help="Cut each tree into N clusters.  [default: the root of its size, up to 16]",
 )
 @format_option("table", "csv", "json")
 def plot(
@@ -252,7 +250,7 @@ def plot(
     output: str,
     palette: str,
     per_program: bool,
-    clusters: int,
+    clusters: int | None,
     style: str,
     **reading: Any,
 ) -> None:

@@ -41,7 +41,7 @@ def plot_matrix(
     higher_is_better: bool = False,
     ignore: str | Iterable[str] = (),
     palette: str = "safe",
-    clusters: int = 6,
+    clusters: int | None = None,
     per_program: bool = False,
 ) -> pd.DataFrame:
     """Writes the clustergram as PNG, SVG or PDF. Returns axis, cluster and name, as drawn."""
@@ -49,13 +49,15 @@ def plot_matrix(
     return plot(matrix, os.fspath(output), palette, clusters, per_program)
 
 
-def plot(matrix: Matrix, path: str, palette: str, clusters: int, per_program: bool) -> pd.DataFrame:
+def plot(
+    matrix: Matrix, path: str, palette: str, clusters: int | None, per_program: bool
+) -> pd.DataFrame:
     kind = os.path.splitext(path)[1][1:].lower()
     if kind not in _UNDATED:
         raise SeqtuneError(f"{path}: give the picture a name that ends in .png, .svg or .pdf")
     if palette not in PALETTES:
         raise SeqtuneError(f'the palette is "{palette}". Write "safe" or "paper".')
-    if clusters < 1:
+    if clusters is not None and clusters < 1:
         raise SeqtuneError(f"clusters is {clusters}. Ask for 1 or more.")
     logs, dense = matrix.logs, _dense(matrix.logs)
     centre = dense.mean(axis=0) if per_program else np.nanmean(logs)
@@ -127,10 +129,10 @@ def _draw(
         _draw_band(axes[f"{name} band"], clustering, across)
 
     axes["key"].axis("off")
-    key = figure.colorbar(image, axes["key"].inset_axes((0.1, 0.35, 0.8, 0.12)), location="bottom")
-    key.set_ticks(
-        [-reach, 0, reach], labels=[f"÷{np.exp(reach):.3g}", "1", f"×{np.exp(reach):.3g}"]
-    )
+    key = figure.colorbar(image, axes["key"].inset_axes((0.15, 0.35, 0.7, 0.12)), location="bottom")
+    factor = f"{np.exp(reach):.3g}"
+    key.ax.tick_params(labelsize=8)
+    key.set_ticks([-reach, 0, reach], labels=[f"÷{factor}", "1", f"×{factor}"])
     what = "Score" if matrix.higher_is_better else "Time"
     whose = "program" if per_program else "matrix"
     key.ax.set_title(f"{what} against the\n{whose}'s mean", fontsize=8)
@@ -164,11 +166,12 @@ def _shortened(name: str) -> str:
 def _draw_tree(axes: Axes, clustering: Clustering, across: bool) -> None:
     places, heights = list(clustering.places), [0.0] * len(clustering.places)
     lines = []
+    hidden = len(clustering.links) - _MOST_LINKS
     for first, second, height, _ in clustering.links:
         (a, low_a), (b, low_b) = ((places[int(i)], heights[int(i)]) for i in (first, second))
         lines.append([(a, low_a), (a, height), (b, height), (b, low_b)])
         places.append((a + b) / 2)
-        heights.append(height)
+        heights.append(height if len(lines) > hidden else 0.0)
     segments = np.array(lines[-_MOST_LINKS:])[:, :, :: 1 if across else -1]
     axes.add_collection(LineCollection(list(segments), colors="0.2", linewidths=0.6))
     count, top = len(clustering.order), 1.03 * heights[-1] or 1.0

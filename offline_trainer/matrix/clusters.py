@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
+from scipy.spatial.distance import pdist
 from sklearn.metrics import pairwise_distances_argmin
 
 MOST_LEAVES = 6000  # the distances between n leaves take 4 * n**2 bytes
@@ -17,7 +18,7 @@ class Clustering:
     clusters: np.ndarray  # the cluster of each of `order`, numbered from 1 as they are drawn
 
 
-def cluster(signatures: np.ndarray, count: int) -> Clustering:
+def cluster(signatures: np.ndarray, count: int | None) -> Clustering:
     """Past MOST_LEAVES, the tree joins a sample, and each signature goes with its nearest leaf."""
     leaves, leaf_of = signatures, np.arange(len(signatures))
     if len(signatures) > MOST_LEAVES:
@@ -25,9 +26,10 @@ def cluster(signatures: np.ndarray, count: int) -> Clustering:
         leaves = signatures[sample]
         leaf_of = pairwise_distances_argmin(signatures, leaves)
         leaf_of[sample] = np.arange(MOST_LEAVES)
-    links = linkage(leaves, "average", "euclidean")
+    links = linkage(pdist(leaves, "euclidean"), "average")
     rank = np.argsort(leaves_list(links))
     order = np.argsort(rank[leaf_of], kind="stable")
     places = np.bincount(leaf_of[order], np.arange(len(order)) + 0.5) / np.bincount(leaf_of)
+    count = count or min(round(len(signatures) ** 0.5), 16)
     labels = fcluster(links, count, "maxclust")[leaf_of[order]]
     return Clustering(links, places, order, np.cumsum(np.diff(labels, prepend=0) != 0))

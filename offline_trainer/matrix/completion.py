@@ -105,9 +105,9 @@ def _missing_pairs(sheet: Sheet, result: Estimate, column: Column) -> list[objec
     missing[sheet.cells] = False
     systems, programs = np.nonzero(missing)
     if column is sheet.system_column:
-        return [sheet.matrix.systems[index] for index in systems]
+        return [sheet.matrix.systems[index] for index in systems.tolist()]
     if column is sheet.program_column:
-        return [sheet.matrix.programs[index] for index in programs]
+        return [sheet.matrix.programs[index] for index in programs.tolist()]
     if column is sheet.value_columns[0]:
         return list(_rounded(np.exp(result.logs[missing]) * sheet.per_second).tolist())
     return [None] * len(systems)

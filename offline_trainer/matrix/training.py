@@ -86,7 +86,7 @@ def _calibrate(
                     scores[n].append(_try(predictor, signatures[row], cells[:n], cells[n:]))
     steps = [(n, np.concatenate(parts)) for n, parts in scores.items() if parts]
     enough = [(n, conformal_quantile(each)) for n, each in steps if n == 1 or len(each) >= 100]
-    return np.clip(enough or [[1, _UNCALIBRATED]], 0.1, 1e6)
+    return np.clip(np.array(enough or [(1, _UNCALIBRATED)]), 0.1, 1e6)
 
 
 def _try(
@@ -103,13 +103,8 @@ def _trial_predictor(model: str, signatures: np.ndarray) -> Predictor:
     count, width = signatures.shape
     side = fit_side(model, [str(at) for at in range(width)], signatures)
     ones = np.ones(count)
-    unused = replace(
-        side,
-        names=[str(at) for at in range(count)],
-        **dict.fromkeys(("noise", "centre", "offset"), ones),
-        **dict.fromkeys(("loadings", "into"), ones[:, None]),
-        out_of=ones[None],
-    )
+    names, column = [str(at) for at in range(count)], ones[:, None]
+    unused = Side(names, column, ones, side.likeness, side.steps, ones, column, column.T, ones)
     stored = Stored(signatures, np.zeros(signatures.shape), higher_is_better=False)
     return Predictor.from_bytes(predictor_bytes(stored, side, unused, {}))
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from offline_trainer.feedback import warn
 from offline_trainer.matrix import paper
-from offline_trainer.matrix.default.estimate import distinct_rows, estimate
+from offline_trainer.matrix.default.estimate import distinct_rows, estimate, is_wide
 from offline_trainer.matrix.matrix import Matrix, counted
 from offline_trainer.matrix.reading import read_sheet
 from offline_trainer.parallel import run_jobs
@@ -24,7 +24,7 @@ MOST_HIDDEN = 6
 _FOLDS = 10
 _MOST_PROGRAMS = 40
 _FIT_BUDGET = 300  # a small matrix is dealt into folds again and again, up to this many fits
-_CELL_BUDGET = 4500  # of one program; a longer column is not hidden whole
+_CELLS_PER_REPETITION = 2  # of one program, that are ever hidden; a short column is hidden whole
 
 
 @dataclass(frozen=True)
@@ -129,19 +129,21 @@ def _deal(
         programs = np.sort(random.choice(programs, _MOST_PROGRAMS, replace=False))
 
     plans = []
-    for program in programs:
+    for program in programs.tolist():
         cells = np.flatnonzero(hideable[:, program])
         most = min(MOST_HIDDEN, len(cells), known[:, program].sum() - 2)
         sizes = {k: max(k, len(cells) // _FOLDS) for k in range(1, most + 1)}
         for size in sorted(set(sizes.values())):
             plans.append((program, cells, size, tuple(k for k in sizes if sizes[k] == size)))
     fits = sum(len(cells) // size for _, cells, size, _ in plans)
+    budget = _CELLS_PER_REPETITION * repetitions
+    if is_wide(logs):  # where each hidden cell costs a fit of its own
+        budget //= len(plans)
     folds: list[_Fold] = []
     for program, cells, size, ks in plans:
         rounds = 1 if size == 1 or len(cells) >= 200 else max(1, _FIT_BUDGET // fits)
-        count = min(len(cells) // size, max(1, _CELL_BUDGET // size))
-        dealt = [random.permutation(cells)[: count * size] for _ in range(rounds)]
-        for systems in np.reshape(dealt, (-1, size))[:repetitions]:
+        dealt = [random.permutation(cells)[len(cells) % size :] for _ in range(rounds)]
+        for systems in np.reshape(dealt, (-1, size))[: min(repetitions, max(1, budget // size))]:
             folds.append(_Fold(program, np.sort(systems), ks, len(folds)))
     return folds
 

@@ -42,7 +42,7 @@ def estimate(
     logs: np.ndarray, wanted: np.ndarray, seed: int = 0, parallel: bool = True
 ) -> Estimate:
     """Fills the `wanted` holes of `logs`, where NaN is unknown. The others stay NaN."""
-    if logs.shape[1] > 1.5 * logs.shape[0]:  # the members learn down a column: make it the long way
+    if is_wide(logs):
         turned = estimate(logs.T, wanted.T, seed, parallel)
         return Estimate(turned.logs.T, turned.margins.T)
     known = ~np.isnan(logs)
@@ -59,6 +59,11 @@ def estimate(
         filled[live] = np.where(holes, result.logs[copy_of], filled[live])
         margins[live] = np.where(holes, result.margins[copy_of], margins[live])
     return Estimate(filled, margins)
+
+
+def is_wide(logs: np.ndarray) -> bool:
+    """The members learn down a column, so a wide matrix is turned on its side."""
+    return bool(logs.shape[1] > 1.5 * logs.shape[0])
 
 
 def distinct_rows(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +97,7 @@ class _Job:
     def _plan(self, holes: np.ndarray) -> list[list[_Task]]:
         counts = self.known.sum(axis=0)
         groups = defaultdict(list)
-        for column in np.flatnonzero(holes.any(axis=0)):
+        for column in np.flatnonzero(holes.any(axis=0)).tolist():
             group = int(np.searchsorted([2, 3, 5, 8, 24, 72, 200], counts[column], side="right"))
             groups[group].append(_Task(column, np.flatnonzero(holes[:, column]), group))
         return [tasks + self._stand_ins(tasks) for tasks in groups.values()]
@@ -142,6 +147,11 @@ def _related(factors: Factors, known: np.ndarray, column: int) -> np.ndarray:
     return order[order != column][:_MOST_OTHERS]
 
 
+def _tree_count(known: int) -> int:
+    """Few rows leave little for more trees to find, and very many make each tree dear."""
+    return 30 if known < 72 else 100 if known < 10_000 else 40
+
+
 def _ask_members(column: Column, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The answers of every member that has enough known cells to work with, and the doubts."""
     count = len(column.known)
@@ -154,7 +164,7 @@ def _ask_members(column: Column, random: np.random.Generator) -> tuple[np.ndarra
     if count >= 3:
         answers += [curved(column), *crosses(column).T]
     if count >= 8:
-        forest, kriged, spread = twins(refill(column), 30 if count < 72 else 100, random)
+        forest, kriged, spread = twins(refill(column), _tree_count(count), random)
         answers += [forest, kriged, np.median([answers[1], answers[2], forest], axis=0)]
         doubts.append(np.log(spread + FLOOR))
     return np.column_stack(answers), np.column_stack(doubts)

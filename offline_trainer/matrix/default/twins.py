@@ -105,12 +105,15 @@ def _name_twins(
 ) -> np.ndarray:
     """[asked, trees]: the one of `rows` that shares a leaf with each asked row."""
     seen, unseen = features[rows], features[asked]
+    # In a long column, splitting on ranks keeps a few huge residuals from shaping every tree.
+    ranks = np.argsort(np.argsort(target[rows])).astype(float)
     state = np.random.RandomState(random.integers(2**32))
     named = np.empty((len(asked), trees), dtype=int)
     with config_context(skip_parameter_validation=True):
         for index in range(trees):
             tree = ExtraTreeRegressor(max_features=min(10, seen.shape[1]), random_state=state)
-            tree.fit(seen, target[rows], check_input=False)
+            by_rank = index % 4 and len(rows) > 500
+            tree.fit(seen, ranks if by_rank else target[rows], check_input=False)
             tenant = np.zeros(tree.tree_.node_count, dtype=int)
             tenant[tree.tree_.apply(seen)] = rows
             named[:, index] = tenant[tree.tree_.apply(unseen)]
