@@ -153,6 +153,7 @@ def test_tritons_cache_folder_is_read_with_its_key_named():
         ('{"results": [{"a', "line 1, column 15: the file is cut short"),
         ("// note\n{}", "line 1, column 1: is not JSON"),
         ("[" * 100_000, "nests too deeply"),
+        (CACHE | {"device_name": "\U0001f600 \udc00"}, "udc00 is half of a character"),
         (CACHE | {"cache": {}}, "has no timings"),
         (CACHE | {"cache": []}, '"cache" is not an object'),
         (CACHE | {"cache": {"1": {"block": 1}}}, 'entry "1": has no "mode"'),

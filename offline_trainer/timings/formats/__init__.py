@@ -12,6 +12,9 @@ from runtime_plugin import SeqtuneError
 FORMATS = (kernel_tuner, clblast, t4, triton, rows)
 
 _MARKS_AND_PADDING = b"\x00\xbb\xbf\xef\xfe\xff \t\r\n"
+_HALF_A_CHARACTER = re.compile(  # which JSON allows, and UTF-8 does not
+    r"\\u(?i:d[89ab]\w\w(?!\\ud[c-f])|(?<!\\ud[89ab]\w\w\\u)d[c-f]\w\w)"
+)
 
 
 def parse_json(path: str, content: bytes) -> Sheet | None:
@@ -19,7 +22,11 @@ def parse_json(path: str, content: bytes) -> Sheet | None:
     start = content[:1024].translate(None, _MARKS_AND_PADDING)
     if not (re.match(rb"\{|\[[\[{\]]", start) or (start and path.lower().endswith(".json"))):
         return None
-    document = _load(path, as_utf8(path, content).decode())
+    text = as_utf8(path, content).decode()
+    if broken := _HALF_A_CHARACTER.search(text):
+        line = text.count("\n", 0, broken.start()) + 1
+        raise SeqtuneError(f"{path}, line {line}: {broken[0]} is half of a character")
+    document = _load(path, text)
     for each in FORMATS:
         if each.recognises(document):
             sheet: Sheet = each.read(path, document)
