@@ -17,7 +17,7 @@ COUNTS = (400_000, 1_200_000, 4_000_000)
 
 # A process for each reading, so that its peak memory is its own.
 READER = """
-import json, re, sys, time
+import json, os, re, sys
 import pandas
 from offline_trainer.timings import read_timings
 
@@ -25,12 +25,13 @@ def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 
 reader, path, machines = sys.argv[1:]
-before, start = peak(), time.process_time()
+before, start = peak(), os.times()
 if reader == "pandas":
     rows = len(pandas.read_csv(path))
 else:
     rows = len(read_timings(None, path, machines or None, "m,n,k").table)
-print(json.dumps([rows, time.process_time() - start, peak() - before]))
+end = os.times()
+print(json.dumps([rows, end.user - start.user, end.system - start.system, peak() - before]))
 """
 
 
@@ -54,18 +55,20 @@ def measure(reader, path, machines):
 
 
 def report(name, path, machines=""):
-    rows, seconds, mebibytes = measure("seqtune", path, machines)
-    peer = measure("pandas", path, machines)[1]
+    rows, user, system, mebibytes = measure("seqtune", path, machines)
+    peer = sum(measure("pandas", path, machines)[1:3])
     print(
-        f"| {name} | {rows:,} | {seconds:.2f} | {seconds / rows * 1e6:.2f} | {mebibytes:.0f} "
-        f"| {mebibytes * 2**20 / rows:.0f} | {seconds / peer:.1f} |",
+        f"| {name} | {rows:,} | {user:.2f} | {system:.2f} | {user / rows * 1e6:.2f} "
+        f"| {mebibytes:.0f} | {mebibytes * 2**20 / rows:.0f} | {(user + system) / peer:.1f} |",
         flush=True,
     )
 
 
 def main():
-    print("| Table | Rows | CPU seconds | µs a row | Peak MiB | Bytes a row | Times `read_csv` |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Table | Rows | User s | System s | User µs a row | Peak MiB | Bytes a row | × pandas |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     if data := os.environ.get("SEQTUNE_DATA"):
         table = Path(data, "timings/sgemm_threads/timings.csv.gz")
         report("`sgemm_threads`, gzipped", table, Path(data, "machines"))

@@ -92,7 +92,7 @@ def _frame(
     depths = [len(each.levels) if (each := machines[name]) else 0 for name in names.categories]
     cells = read_cells(sheet, kernel, np.array(depths)[names.codes])
     columns = {"machine": names, **cells, "seconds": seconds, "status": status}
-    typed = {name: pd.Series(each, dtype=each.dtype) for name, each in columns.items()}
+    typed = {name: pd.Series(each, None, each.dtype, copy=False) for name, each in columns.items()}
     frame, timed = pd.DataFrame(typed, copy=False), status != ""
     return frame if timed.all() else frame[timed]
 

@@ -29,7 +29,8 @@ def merge_repeats(table: pd.DataFrame, keys: list[str], sheets: Sequence[Sheet])
     ends = np.flatnonzero(np.diff(groups[order], append=-1))
     starts = np.append(0, ends + 1)[:-1]
     low, high = seconds[order[(starts + ends) // 2]], seconds[order[(starts + ends + 1) // 2]]
-    merged = table.iloc[order[ends]][[*keys, "seconds", "status"]].reset_index(drop=True)
+    merged = table[[*keys, "seconds", "status"]].reset_index(drop=True).take(order[ends])
+    merged = merged.reset_index(drop=True)
     merged["seconds"] = np.where(merged["seconds"].isna(), np.nan, (low + high) / 2)
     merged["machine"] = merged["machine"].astype(object)
     return merged
@@ -73,9 +74,7 @@ def _warn_of_false_repeats(
     for name, cells in ignored.items():
         given = pd.notna(cells)
         if _varies(groups[given], cells[given]):
-            warn(
-                f'timings that differ in "{name}" count as repeats: the kernel has no such name'
-            )
+            warn(f'timings that differ in "{name}" count as repeats: the kernel has no such name')
 
 
 def _varies(groups: NDArray[np.int64], cells: NDArray[np.generic]) -> bool:

@@ -168,7 +168,10 @@ def test_a_tree_kernels_table_holds_machines_of_different_depths():
         ("cluster16x2", "float32", 4096, 256, 16, 2, 128, 2, 1, 0.5, "ok"),
         ("smp2", "float32", 4096, None, None, None, 2048, 2, 1, 1.0, "ok"),
     ]
-    assert timings.table["L2.blockSize"].dtype == "Int64"
+    shallow = {"machine": "cmp4", "n": 8, "L1.blockSize": 2, "L1.ways.i": 4, "seconds": 1}
+    merged = read_timings(saxpy, [[shallow], "t.csv"])
+    assert rows(merged)[1] == ("cmp4", "float32", 8, None, None, None, 2, 4, 1, 1.0, "ok")
+    assert merged.table["L2.blockSize"].dtype == timings.table["L2.blockSize"].dtype == "Int64"
     for wrong, message in (
         (text.replace("cluster16x2", "cmp4"), "row 2.*a level that its machine does not have"),
         (text.replace("smp2", "cluster16x2"), 'row 3, column "L2.blockSize": an empty cell'),

@@ -71,7 +71,8 @@ def model(tmp_path_factory):
             document = {"key": [n, f"torch.{dtype}"], "configs_timings": timed}
             (folder / f"add.{dtype}{n}.autotune.json").write_text(json.dumps(document))
     variants, fits = {"dtype": ("float16", "float32")}, ("4 * BLOCK <= multiprocessor.bytes",)
-    kernel = Kernel("add", ("n",), ("BLOCK", "EVEN", "num_warps", "num_stages"), variants, fits)
+    default = {"BLOCK": 256, "EVEN": 1, "num_warps": 4, "num_stages": 3}
+    kernel = Kernel("add", ("n",), tuple(default), variants, fits, default=default)
     return train_flat(read_timings(kernel, folder, {"gpu": Machine.gpu(108, SHARED_BYTES[0])}))
 
 
@@ -83,6 +84,8 @@ def test_it_keeps_the_callers_own_configs_best_first(model):
 def test_it_picks_only_among_the_configs_that_it_is_given(model):
     configs = [Config(7), Config(1024, num_ctas=2), SMALL, MEDIUM]
     assert Pruner(model)(configs, {"x": tensor(), "N": 4500}) == [MEDIUM]
+    # So far from the trained sizes the model would fall back on its default, which is SMALL.
+    assert Pruner(model)([Config(7), LARGE], {"x": tensor(), "N": 2**60}) == [LARGE]
 
 
 @pytest.mark.parametrize(
