@@ -128,8 +128,8 @@ def many_parts(b):
 ROW = np.linspace(-2, 2.5, 19)
 CASES = {
     **{f"layer of {n}": mlp(7, n) for n in (1, 16, 17, 48, 64, 80, 96, 100, 128, 129, 300)},
-    **{f"sparse layer of {n}": mlp(5, 70, n) for n in (9, 17, 48, 64, 80, 96, 100, 129)},
-    **{f"narrow layer of {n}": mlp(5, 33, n) for n in (1, 7, 8)},
+    **{f"sparse layer of {n}": mlp(5, 70, n) for n in (13, 17, 48, 64, 80, 96, 100, 129)},
+    **{f"narrow layer of {n}": mlp(5, 33, n) for n in (1, 5, 8, 10, 12)},
     "narrow layer in the middle": mlp(64, 128, 8, 64, 64, 40),
     "widest layers": mlp(3, 1024, 17, 1000, 20, 900, 20, 800, 20, 1024),
     **{f"{name} layers": mlp(6, 40, 40, 3, activation=name) for name in ("Tanh", "Sigmoid")},

@@ -51,6 +51,12 @@ def test_trees_route_missing_and_infinite_values(mode):
     assert_allclose(run_natively(proto, rows), run_onnxruntime(proto, rows), atol=1e-5)
 
 
+def test_an_ensemble_of_30_000_trees_is_planned_and_run():
+    proto = trees(30_000, target_weights=[1.0, 2.0, 3.0] * 30_000)
+    rows = rows_for(proto)
+    assert_allclose(run_natively(proto, rows), run_onnxruntime(proto, rows))
+
+
 def crowded(b):
     b.add("Sum", *[b.add("Exp", "x") for _ in range(5)])
 

@@ -30,14 +30,15 @@ static const sq_value *absorb_scaler(const sq_value *in, sq_value *layer) {
 }
 
 static float *weight_at(const sq_value *layer, size_t row, size_t column) {
-    if (layer->narrow) return layer->weights + (row / 16 * SQ_NARROW + column) * 16 + row % 16;
-    return layer->weights + row * sq_padded(layer->width) + column;
+    if (!layer->narrow) return layer->weights + row * sq_padded(layer->width) + column;
+    return layer->weights + (row / 16 * sq_narrow_width(layer->width) + column) * 16 + row % 16;
 }
 
 static seqtune_status make_narrow(sq_planner *planner, sq_value *layer) {
     sq_value wide = *layer;
     layer->narrow = true;
-    SQ_KEEP(planner, layer->weights, SQ_NARROW * sq_padded(layer->layer_inputs));
+    SQ_KEEP(planner, layer->weights,
+            sq_narrow_width(layer->width) * sq_padded(layer->layer_inputs));
     for (size_t row = 0; row < layer->layer_inputs; row++)
         for (size_t column = 0; column < layer->width; column++)
             *weight_at(layer, row, column) = *weight_at(&wide, row, column);

@@ -5,10 +5,12 @@
 #include "graph/graph.h"
 
 #define SQ_SCRATCH 4096 /* floats of stack that a run may use */
-#define SQ_NARROW 8     /* the most outputs of a narrow layer */
+#define SQ_NARROW 12    /* the most outputs of a narrow layer */
 
 /* Rounds up to whole vectors of the widest instruction set. */
 static inline size_t sq_padded(size_t width) { return (width + 15) & ~(size_t)15; }
+
+static inline size_t sq_narrow_width(size_t outputs) { return (outputs + 3) & ~(size_t)3; }
 
 /* Where a row lives. A step that writes to SQ_BOUND runs at bind, and any other at run. */
 typedef enum sq_bank { SQ_FIXED, SQ_BOUND, SQ_VARYING, SQ_STACK, SQ_OUTPUT } sq_bank;
@@ -39,7 +41,7 @@ typedef struct sq_simd {
     const char *name;
     sq_routine *layer;        /* weights[inputs][padded outputs] */
     sq_routine *sparse_layer; /* the same, for a padded `a` with many zeros */
-    sq_routine *narrow_layer; /* weights[padded inputs / 16][SQ_NARROW][16], for a padded `a` */
+    sq_routine *narrow_layer; /* weights[padded inputs / 16][narrow width][16], for a padded `a` */
     sq_routine *exp, *sigmoid, *tanh;
     sq_routine *ensemble; /* an sq_ensemble; pads its output unless that is one float */
 } sq_simd;

@@ -5,7 +5,7 @@
  *   splat, multiply_add
  *   at_least(floor, x)   the larger, or x if that is NaN
  *   nonzero(x)           a bit for each lane that is not zero
- *   sum_each(x)          in lane i, the sum of the lanes of x[i], for up to SQ_NARROW vectors
+ *   sum_each(x)          in lane i, the sum of the lanes of x[i]
  *
  * Loops with constant bounds are unrolled, so that arrays of vectors stay in registers. */
 #include <string.h>
@@ -70,13 +70,17 @@ INLINE uint64_t active_inputs(const float *in, size_t count) {
 
 /* The loop's own arithmetic runs ahead of the multiply-adds, which hides its mispredicted exit. */
 INLINE void accumulate_active(panel *p, const float *in, size_t count) {
-    for (size_t first = 0; first < count; first += 64)
-        for (uint64_t active = active_inputs(in + first, count - first); active;) {
+    const float *weights = p->weights;
+    for (size_t first = 0; first < count; first += 64) {
+        const float *word = in + first;
+        p->weights = weights + first * p->stride;
+        for (uint64_t active = active_inputs(word, count - first); active;) {
             UNROLL for (int chain = 0; chain < p->chains; chain++) {
-                accumulate(p, chain, in, first + (size_t)__builtin_ctzll(active));
+                accumulate(p, chain, word, (unsigned)__builtin_ctzll(active));
                 if (!(active &= active - 1)) break;
             }
         }
+    }
 }
 
 INLINE void run_panel(const sq_step *step, const float *in, const float *bias, float *out,
@@ -127,22 +131,31 @@ ROUTINE void sparse_layer(const sq_step *step, const float *in, const float *bia
     run_panels(step, in, bias, out, true);
 }
 
-/* A dot product for each output: no lane is wasted, and no input is broadcast. */
-ROUTINE void narrow_layer(const sq_step *step, const float *in, const float *bias, float *out) {
-    vec sums[SQ_NARROW];
-    UNROLL for (size_t output = 0; output < SQ_NARROW; output++) sums[output] = splat(0);
+/* A dot product for each of `width` outputs: no lane is wasted, and no input is broadcast. */
+INLINE void run_narrow(const sq_step *step, const float *in, const float *bias, float *out,
+                       size_t width) {
+    vec sums[16];
+    UNROLL for (size_t output = 0; output < 16; output++) sums[output] = splat(0);
     const float *weights = step->table;
-    for (size_t first = 0; first < step->inputs; first += 16, weights += 16 * SQ_NARROW) {
+    for (size_t first = 0; first < step->inputs; first += 16, weights += 16 * width) {
         UNROLL for (size_t at = 0; at < 16; at += LANES) {
             vec x = load(in + first + at);
-            UNROLL for (size_t output = 0; output < SQ_NARROW; output++) {
+            UNROLL for (size_t output = 0; output < width; output++) {
                 sums[output] = multiply_add(x, load(weights + 16 * output + at), sums[output]);
             }
         }
     }
     UNROLL for (size_t at = 0; at < 16; at += LANES) {
-        vec sum = at < SQ_NARROW ? sum_each(sums + at) + load(bias + at) : splat(0);
+        vec sum = at < width ? sum_each(sums + at) + load(bias + at) : splat(0);
         store(out + at, at_least(splat(step->floor), sum));
+    }
+}
+
+ROUTINE void narrow_layer(const sq_step *step, const float *in, const float *bias, float *out) {
+    switch (sq_narrow_width(step->outputs)) {
+    case 4: run_narrow(step, in, bias, out, 4); break;
+    case 8: run_narrow(step, in, bias, out, 8); break;
+    default: run_narrow(step, in, bias, out, SQ_NARROW);
     }
 }
 

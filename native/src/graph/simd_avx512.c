@@ -23,10 +23,13 @@ INLINE vec sum_quarters(const vec *x) {
     return _mm512_shuffle_ps(a, b, 0x44) + _mm512_shuffle_ps(a, b, 0xee);
 }
 
+INLINE vec sum_neighbours(vec a, vec b) {
+    return _mm512_shuffle_f32x4(a, b, 0x88) + _mm512_shuffle_f32x4(a, b, 0xdd);
+}
+
 INLINE vec sum_each(const vec *x) {
-    vec a = sum_quarters(x), b = sum_quarters(x + 4);
-    vec halves = _mm512_shuffle_f32x4(a, b, 0x44) + _mm512_shuffle_f32x4(a, b, 0xee);
-    return _mm512_shuffle_f32x4(halves, halves, 8) + _mm512_shuffle_f32x4(halves, halves, 13);
+    return sum_neighbours(sum_neighbours(sum_quarters(x), sum_quarters(x + 4)),
+                          sum_neighbours(sum_quarters(x + 8), sum_quarters(x + 12)));
 }
 
 #include "graph/simd.h"
