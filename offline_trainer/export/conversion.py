@@ -38,6 +38,7 @@ def export_graph(estimator: Any, feature_count: int) -> onnx.ModelProto:
     graph = converted.graph
     _reshape_output(graph, output_count)
     _skip_reshapes(graph)
+    _flush_tiny_weights(graph)
     _rename(graph)
     domains = {node.domain for node in graph.node} | {""}
     versions = {opset.domain: opset.version for opset in converted.opset_import} | OPSETS
@@ -77,6 +78,16 @@ def _skip_reshapes(graph: onnx.GraphProto) -> None:
     for node in graph.node:
         while node.op_type == "Reshape" and node.input[1] in stated and node.input[0] in sources:
             node.input[0] = sources[node.input[0]]
+
+
+def _flush_tiny_weights(graph: onnx.GraphProto) -> None:
+    """Weight decay leaves subnormal numbers, which some CPUs multiply a hundred times slower."""
+    matrices = {node.input[1] for node in graph.node if node.op_type == "MatMul"}
+    for tensor in graph.initializer:
+        if tensor.name in matrices:
+            weights = onnx.numpy_helper.to_array(tensor).copy()
+            weights[np.abs(weights) < 1e-30] = 0
+            tensor.CopyFrom(onnx.numpy_helper.from_array(weights, tensor.name))
 
 
 def _rename(graph: onnx.GraphProto) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from sklearn import ensemble
+from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.isotonic import IsotonicRegression
@@ -55,6 +56,14 @@ def test_common_regressors_run_natively_with_pinned_versions(name):
     assert run_onnxruntime(proto, FEATURES).shape == TARGETS.shape
     assert proto.ir_version == 8
     assert {(o.domain, o.version) for o in proto.opset_import} <= {("", 17), ("ai.onnx.ml", 3)}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_subnormal_weights_become_zero():
+    estimator = clone(NETWORK).fit(FEATURES, TARGETS)
+    estimator.coefs_[0][0, :2] = 1e-40, 1e-20
+    first = onnx.numpy_helper.to_array(export_graph(estimator, 4).graph.initializer[0])
+    assert list(first[0, :2]) == [0, np.float32(1e-20)]
 
 
 def test_another_regressor_exports_for_onnxruntime():
