@@ -1,0 +1,52 @@
+"""The models on real hardware: python benchmarks/hardware [STAGE ...]
+
+Stop it at any time, and run it again to go on. The stages search, collect, final and numpy need
+an idle machine; train and smpi do not. It ends with the tables, and draws FOLDER/figure1.png.
+"""
+
+import argparse
+import math
+import os
+import sys
+import time
+from pathlib import Path
+
+# These would hold NumPy to a slower kernel than this CPU's own.
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(name, None)
+
+
+def main():
+    from cases import HOST_SIZES, OutOfTimeError, Work
+    from report import report
+    from stages import STAGES
+
+    parser = argparse.ArgumentParser("benchmarks/hardware", description=__doc__)
+    add = parser.add_argument
+    add("stages", nargs="*", help=f"of {', '.join(STAGES)}, or only report; by default all")
+    add("--folder", type=Path, default=Path("build/hardware"))
+    add("--kernels", nargs="+", choices=list(HOST_SIZES), default=list(HOST_SIZES))
+    add("--collect-budget", type=float, default=300, metavar="SECONDS", help="for each kernel")
+    add("--effort", type=float, default=1.0, help="of training")
+    add("--sizes", type=int, metavar="N", help="only the first N sizes of each kernel")
+    add("--stop-after", type=float, default=math.inf, metavar="SECONDS", help="exit status 3")
+    options = parser.parse_args()
+    if unknown := set(options.stages) - {*STAGES, "report"}:
+        parser.error(f"there is no stage {min(unknown)}")
+    work = Work(
+        options.folder, options.kernels, options.sizes, time.monotonic() + options.stop_after
+    )
+    for name, stage in STAGES.items():
+        if name in options.stages or not options.stages:
+            start = time.monotonic()
+            try:
+                stage(work, options)
+            except OutOfTimeError:
+                print(f"{name}: stopped; run the command again to go on", file=sys.stderr)
+                sys.exit(3)
+            print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
+    report(work)
+
+
+if __name__ == "__main__":
+    main()

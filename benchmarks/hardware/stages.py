@@ -1,0 +1,177 @@
+"""Each stage does what its folder still lacks, and keeps every step as soon as it is done."""
+
+import hashlib
+import itertools
+import statistics
+import time
+
+from cases import CLUSTER_SIZES, HOST_SIZES, NUMPY_SIZES, PAPER_LEARNERS, VARIANT
+from peer import NumpyTrial
+from threadpoolctl import threadpool_info
+
+import offline_trainer
+from offline_trainer.backends.problem import Problem
+from offline_trainer.feedback import progress
+from offline_trainer.kernels import load_kernel
+from offline_trainer.measure.candidates import TreeCandidates
+from offline_trainer.measure.child import Child
+from offline_trainer.measure.lock import machine_to_ourselves
+from offline_trainer.measure.sizes import plan_sizes
+from offline_trainer.measure.sweep import compare, medians
+from offline_trainer.measure.timers import make_timer
+from offline_trainer.tree.space import MappingSpace
+from runtime_plugin import Machine, Model
+
+SEARCHED = 72  # mappings a size
+SIMULATED = 16
+FINALISTS = 6
+TIMEOUT = 4.0  # seconds. A contender that takes longer is credited with this time.
+FAR_BEHIND = 3  # times the best: such a contender is timed once
+COLLECT_SLICE = 30.0
+NUMPY_ROUNDS = 7
+SETTLE = 0.12  # seconds, after which OpenBLAS's idle threads have stopped spinning
+
+
+def search(work, options):
+    for kernel in work.kernels:
+        cases = [sizes for _, sizes in work.cases(kernel, HOST_SIZES[kernel])]
+        path, budget = work.path("search", f"{kernel}.csv"), min(work.time_left(), 1e9)
+        offline_trainer.collect(
+            kernel, path, sizes=cases, candidates=SEARCHED, budget=budget, timeout=TIMEOUT, seed=1
+        )
+    work.time_left()
+
+
+def collect(work, options):
+    """Time is booked before it is spent, so kills and restarts never add up to more."""
+    for kernel in work.kernels:
+        held_out = {*HOST_SIZES[kernel].split(), *NUMPY_SIZES.split()}
+        cases = [
+            sizes
+            for sizes in plan_sizes(load_kernel(kernel), None, 0)
+            if "x".join(map(str, sizes.values())) not in held_out
+        ]
+        while (spent := work.load("collect", kernel).get("seconds", 0)) < options.collect_budget:
+            work.time_left()
+            budget = min(COLLECT_SLICE, options.collect_budget - spent)
+            work.save("collect", kernel, {"seconds": spent + budget})
+            path = work.path("collect", f"{kernel}.csv")
+            offline_trainer.collect(kernel, path, sizes=cases, budget=budget)
+
+
+def train(work, options):
+    """A model is trained again when the bundled one, its timings or the effort has changed."""
+    for kernel, name in itertools.product(work.kernels, ("collected", *PAPER_LEARNERS)):
+        data = [work.path("collect", f"{kernel}.csv")] if name == "collected" else []
+        if data and not data[0].exists():
+            continue
+        inputs = [Model.load(kernel).to_bytes(), *(path.read_bytes() for path in data)]
+        source = {"digest": hashlib.sha256(b"".join(inputs)).hexdigest(), "effort": options.effort}
+        if work.load("train", f"{kernel}-{name}") != source:
+            work.time_left()
+            learner = None if data else name
+            model = offline_trainer.train(kernel, data, learner=learner, effort=options.effort)
+            model.save(work.path("train", f"{kernel}-{name}.onnx"))
+            work.save("train", f"{kernel}-{name}", source)
+
+
+def final(work, options):
+    for kernel in work.kernels:
+        results, table = work.load("final", kernel), work.table("search", kernel)
+        for label, sizes in progress(work.cases(kernel, HOST_SIZES[kernel]), f"Timing {kernel}"):
+            history, picks = table.history(work.host, sizes), contenders(work, kernel, sizes)
+            inputs = {"searched": len(history), "picks": _rows(picks)}
+            if history and results.get(label, {}).get("inputs") != inputs:
+                work.time_left()
+                with _timer(kernel, work.host) as timer, machine_to_ourselves():
+                    finalists = list(medians(history))[:FINALISTS]
+                    results[label] = {"inputs": inputs, **_race(timer, sizes, picks, finalists)}
+                work.save("final", kernel, results)
+
+
+def _race(timer, sizes, picks, finalists):
+    """One series of timings chooses the reference, among the contenders too. Another, which the
+    choice has not seen, gives the figures."""
+    everyone = list(dict.fromkeys([*finalists, *picks.values()]))
+    timer.compile(sizes, everyone)
+    seconds = {decision: _seconds(timer.time(sizes, decision)) for decision in everyone}
+    close = [each for each in everyone if seconds[each] < FAR_BEHIND * min(seconds.values())]
+    trial = compare(timer, sizes, close, 1.0)
+    picks = {"reference": min(close, key=lambda each: _seconds(trial[each])), **picks}
+    again = compare(timer, sizes, [each for each in picks.values() if each in close], 1.5)
+    seconds |= {decision: _seconds(timing) for decision, timing in again.items()}
+    return {
+        "reference": picks["reference"].to_row(),
+        "seconds": {name: seconds[decision] for name, decision in picks.items()},
+    }
+
+
+def numpy(work, options):
+    if "matmul" not in work.kernels:
+        return
+    results = work.load("numpy", "matmul")
+    blas = [f"{each['internal_api']} {each.get('architecture')}" for each in threadpool_info()]
+    threads = {"OPENBLAS_NUM_THREADS": str(work.host.leaves)}
+    for label, sizes in work.cases("matmul", NUMPY_SIZES):
+        pick = contenders(work, "matmul", sizes)["bundled"]
+        if results.get(label, {}).get("pick") == pick.to_row():
+            continue
+        work.time_left()
+        trial, pairs = NumpyTrial(Problem("matmul", tuple(sizes.values()))), []
+        with _timer("matmul", work.host, "cpu", 600) as timer, Child(600, threads) as peer:
+            with machine_to_ourselves():
+                for _ in range(1 + NUMPY_ROUNDS):
+                    theirs = _seconds(peer.time(trial))
+                    time.sleep(SETTLE)
+                    pairs.append((theirs, _seconds(timer.time(sizes, pick))))
+                    time.sleep(SETTLE)
+        results[label] = {
+            "pick": pick.to_row(),
+            "blas": blas[0] if blas else "unknown",
+            "numpy": statistics.median(theirs for theirs, _ in pairs[1:]),
+            "ratio": statistics.median(theirs / ours for theirs, ours in pairs[1:]),
+        }
+        work.save("numpy", "matmul", results)
+
+
+def smpi(work, options):
+    machine = Machine.load("cluster32")
+    for kernel in work.kernels:
+        table = work.table("smpi", kernel, "smpi")
+        source = TreeCandidates(load_kernel(kernel), machine, VARIANT, 1)
+        for _, sizes in progress(work.cases(kernel, CLUSTER_SIZES[kernel]), f"SMPI {kernel}"):
+            history = table.history(machine, sizes)
+            for number, decision in enumerate(source.stream(sizes, None)):
+                if number >= 2 and len(history) >= SIMULATED:  # past the pick and the hand rule
+                    break
+                history.setdefault(decision, [])
+            with _timer(kernel, machine, "smpi", 600) as timer:
+                for decision in [each for each, times in history.items() if not times]:
+                    work.time_left()
+                    table.add(machine, sizes, decision, timer.time(sizes, decision))
+
+
+def contenders(work, kernel, sizes):
+    models = {"bundled": Model.load(kernel)}
+    for name in ("collected", *PAPER_LEARNERS):
+        if (path := work.path("train", f"{kernel}-{name}.onnx")).exists():
+            models[name] = Model.load(path)
+    picks = {name: model.bind(work.host).decide(**sizes) for name, model in models.items()}
+    return picks | {"hand rule": MappingSpace(load_kernel(kernel), work.host).hand_rule(sizes)}
+
+
+def _rows(picks):
+    return {name: decision.to_row() for name, decision in picks.items()}
+
+
+def _timer(kernel, machine, backend="cpu", timeout=TIMEOUT):
+    return make_timer(load_kernel(kernel), VARIANT, machine, backend, timeout)
+
+
+def _seconds(timing):
+    if timing.status not in ("ok", "timeout"):
+        raise SystemExit(f"a kernel ended as {timing.status}: {timing.cause}")
+    return timing.seconds or TIMEOUT
+
+
+STAGES = {stage.__name__: stage for stage in (search, collect, train, final, numpy, smpi)}
