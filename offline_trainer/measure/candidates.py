@@ -44,10 +44,10 @@ class TreeCandidates:
             raise
         pick = self._tuner.decide(**sizes) if self._tuner else self._space.optimise(sizes)
         yield from (pick, hand_rule)
-        rng = random.Random(repr((self._seed, *sizes.values())))
+        seed = repr((self._seed, *sizes.values()))
         limit = _HOPELESS * self._space.cost(sizes, hand_rule)
-        near = self._near(sizes, best or pick, rng)
-        turns = itertools.zip_longest(near, self._random(sizes, rng))
+        near = self._near(sizes, best or pick, random.Random(seed))
+        turns = itertools.zip_longest(near, self._random(sizes, random.Random(seed)))
         for decision in itertools.chain.from_iterable(turns):
             if decision and self._space.cost(sizes, decision) <= limit:
                 yield decision

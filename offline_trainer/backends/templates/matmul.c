@@ -28,32 +28,44 @@ INLINE void add_to_c(const int rows, const int vectors, const operands *at, vect
     }
 }
 
+INLINE void add_outer_product(const int rows, const int vectors, const real *a, long a_stride,
+                              const real *b, vector sum[8][4]) {
+    vector row[4];
+    UNROLLED (int v = 0; v < vectors; v++) row[v] = load(b + v * LANES);
+    UNROLLED (int r = 0; r < rows; r++)
+        UNROLLED (int v = 0; v < vectors; v++)
+            sum[r][v] = multiply_add(sum[r][v], a[r * a_stride], row[v]);
+}
+
 INLINE void tile(const int rows, const int vectors, const operands *at) {
     const real *a = at->a, *b = at->b;
-    const long a_stride = at->a_stride, b_stride = at->b_stride, depth = at->depth;
+    const long a_stride = at->a_stride, b_stride = at->b_stride, c_stride = at->c_stride;
+    const long depth = at->depth;
     real *sums = at->sums;
     vector sum[8][4] = {0};
     if (!at->first)
         UNROLLED (int r = 0; r < rows; r++)
             UNROLLED (int v = 0; v < vectors; v++)
                 sum[r][v] = load(sums + (r * vectors + v) * LANES);
-    if (at->last)
-        for (int r = 0; r < rows; r++)
-            UNROLLED (int v = 0; v < vectors; v++)
-                __builtin_prefetch(at->c + r * at->c_stride + v * LANES, 1);
     const char *ahead = at->ahead;
     const long ahead_step = at->ahead_step;
     long p = 0;
-    do {
-        vector row[4];
+    if (at->last) { /* c is fetched a row at a time: a burst of misses would stall the loads of b */
+        const real *c = at->c;
+        for (; p < smaller(depth, 2 * rows); p++, b += b_stride, ahead += ahead_step) {
+            __builtin_prefetch(ahead);
+            if (p % 2 == 0) {
+                UNROLLED (int v = 0; v < vectors; v++) __builtin_prefetch(c + v * LANES, 1);
+                c += c_stride;
+            }
+            add_outer_product(rows, vectors, a + p, a_stride, b, sum);
+        }
+    }
+#pragma GCC unroll 2
+    for (; p < depth; p++, b += b_stride, ahead += ahead_step) {
         __builtin_prefetch(ahead);
-        ahead += ahead_step;
-        UNROLLED (int v = 0; v < vectors; v++) row[v] = load(b + v * LANES);
-        UNROLLED (int r = 0; r < rows; r++)
-            UNROLLED (int v = 0; v < vectors; v++)
-                sum[r][v] = multiply_add(sum[r][v], a[r * a_stride + p], row[v]);
-        b += b_stride;
-    } while (++p < depth);
+        add_outer_product(rows, vectors, a + p, a_stride, b, sum);
+    }
     if (at->last)
         add_to_c(rows, vectors, at, sum);
     else
