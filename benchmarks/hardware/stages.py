@@ -22,6 +22,7 @@ from offline_trainer.measure.timers import make_timer
 from offline_trainer.tree.space import MappingSpace
 from runtime_plugin import Machine, Model
 
+SEED = 1  # not that of collect
 SEARCHED = 72  # mappings a size
 SIMULATED = 16
 FINALISTS = 6
@@ -32,12 +33,31 @@ NUMPY_ROUNDS = 7
 SETTLE = 0.12  # seconds, after which OpenBLAS's idle threads have stopped spinning
 
 
+def prepare(work, options):
+    """Only saves time on the idle machine: compiles what the search is sure to try."""
+    for kernel in work.kernels:
+        source = TreeCandidates(load_kernel(kernel), work.host, VARIANT, SEED)
+        table = work.table("search", kernel)
+        for _, sizes in work.cases(kernel, HOST_SIZES[kernel]):
+            if len(table.history(work.host, sizes)) < SEARCHED:
+                work.time_left()
+                stream = list(itertools.islice(source.stream(sizes, None), SEARCHED))
+                with _timer(kernel, work.host) as timer:
+                    timer.compile(sizes, stream[: SEARCHED // 3] + stream[1::2])
+
+
 def search(work, options):
     for kernel in work.kernels:
         cases = [sizes for _, sizes in work.cases(kernel, HOST_SIZES[kernel])]
         path, budget = work.path("search", f"{kernel}.csv"), min(work.time_left(), 1e9)
         offline_trainer.collect(
-            kernel, path, sizes=cases, candidates=SEARCHED, budget=budget, timeout=TIMEOUT, seed=1
+            kernel,
+            path,
+            sizes=cases,
+            candidates=SEARCHED,
+            budget=budget,
+            timeout=TIMEOUT,
+            seed=SEED,
         )
     work.time_left()
 
@@ -118,13 +138,13 @@ def numpy(work, options):
             continue
         work.time_left()
         trial, pairs = NumpyTrial(Problem("matmul", tuple(sizes.values()))), []
-        with _timer("matmul", work.host, "cpu", 600) as timer, Child(600, threads) as peer:
-            with machine_to_ourselves():
-                for _ in range(1 + NUMPY_ROUNDS):
-                    theirs = _seconds(peer.time(trial))
-                    time.sleep(SETTLE)
-                    pairs.append((theirs, _seconds(timer.time(sizes, pick))))
-                    time.sleep(SETTLE)
+        timer, peer = _timer("matmul", work.host, "cpu", 600), Child(600, threads)
+        with timer, peer, machine_to_ourselves():
+            for _ in range(1 + NUMPY_ROUNDS):
+                theirs = _seconds(peer.time(trial))
+                time.sleep(SETTLE)
+                pairs.append((theirs, _seconds(timer.time(sizes, pick))))
+                time.sleep(SETTLE)
         results[label] = {
             "pick": pick.to_row(),
             "blas": blas[0] if blas else "unknown",
@@ -138,7 +158,7 @@ def smpi(work, options):
     machine = Machine.load("cluster32")
     for kernel in work.kernels:
         table = work.table("smpi", kernel, "smpi")
-        source = TreeCandidates(load_kernel(kernel), machine, VARIANT, 1)
+        source = TreeCandidates(load_kernel(kernel), machine, VARIANT, SEED)
         for _, sizes in progress(work.cases(kernel, CLUSTER_SIZES[kernel]), f"SMPI {kernel}"):
             history = table.history(machine, sizes)
             for number, decision in enumerate(source.stream(sizes, None)):
@@ -174,4 +194,4 @@ def _seconds(timing):
     return timing.seconds or TIMEOUT
 
 
-STAGES = {stage.__name__: stage for stage in (search, collect, train, final, numpy, smpi)}
+STAGES = {stage.__name__: stage for stage in (prepare, search, collect, train, final, numpy, smpi)}

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from toolchain import lacking
 
 from offline_trainer.backends import mpi, smpi
 from offline_trainer.backends.problem import Operands, Problem, Step
@@ -14,7 +15,7 @@ def needs(backend):
     try:
         return backend.default_machine()
     except SeqtuneError as error:
-        pytest.skip(str(error))
+        (lacking if backend is mpi else pytest.skip)(str(error))
 
 
 @pytest.mark.parametrize(("pipeline", "dtype"), [(1, "float64"), (2, "float32")])

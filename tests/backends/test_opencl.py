@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from toolchain import lacking
 
 from offline_trainer.backends import opencl
 from offline_trainer.backends.problem import Operands, Problem, Step
@@ -23,7 +24,7 @@ def machine():
     try:
         return opencl.device_machine()
     except SeqtuneError as error:
-        pytest.skip(str(error))
+        lacking(f"OpenCL: {error}")
 
 
 @pytest.mark.parametrize(("pipeline", "dtype"), [(1, "float64"), (2, "float32")])
