@@ -5,6 +5,7 @@ from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.machine import Machine
 from runtime_plugin.model import Model
 from runtime_plugin.predictor import Prediction, Predictor
+from runtime_plugin.search import Search
 from runtime_plugin.tuner import Tuner
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Model",
     "Prediction",
     "Predictor",
+    "Search",
     "SeqtuneError",
     "Tuner",
 ]

@@ -43,8 +43,9 @@ def pack_prior(
         (costs[at], costs[_nearest_others(signatures, at, count)])
         for at in range(min(_FITTED_CASES, len(rows)) if len(rows) > 1 else 0)
     ]
-    residuals = np.array([own - others.mean(axis=0) for own, others in trials]) if trials else costs
-    axes = _fit_axes(residuals, positions, ordered)
+    # The mean counts too: a tunable that matters at all may matter in another way next time.
+    residuals = [own - others.mean(axis=0) for own, others in trials] + 2 * [costs.mean(axis=0)]
+    axes = _fit_axes(np.array(residuals), positions, ordered)
     weights = _fit_weights(trials, positions, axes) if len(rows) > 2 else _UNFITTED
     return {
         "seqtune.flat.search": pack_floats([pool, count, *weights, *axes.ravel()]),
@@ -70,18 +71,21 @@ def _nearest_others(signatures: Integers, own: int, count: int) -> Integers:
 def _fit_axes(residuals: Floats, positions: Integers, ordered: Flags) -> Floats:
     """For each tunable, the distance that any change makes, and that each step adds: from how much
     the residuals differ between configurations that differ in little else."""
-    per_step = np.where(ordered, 1 / np.maximum(np.ptp(positions, axis=0), 3), 0)
-    per_change = np.where(ordered, 0.7, 1)
+    spans = np.maximum(np.ptp(positions, axis=0), 1)
+    per_step = np.where(ordered & (spans > 1), 1 / spans, 0)
     changes = (positions[:200, None] != positions).sum(axis=2)
     if not changes.any():
-        return np.column_stack([per_change, per_step])
+        return np.zeros((len(spans), 2))
     one, other = np.nonzero((changes > 0) & (changes <= max(2, changes[changes > 0].min())))
     steps = np.abs(positions[one] - positions[other])
-    gaps = np.square(residuals[:, one] - residuals[:, other]).mean(axis=0)
-    unlike = gaps / (2 * residuals.var(axis=1).mean() + 1e-9)
-    rates = nnls(per_change * (steps > 0) + per_step * steps, unlike)[0]
-    weights = 0.03 - np.log1p(-np.minimum(rates, 0.8))
-    return np.column_stack([weights * per_change, weights * per_step])
+    gaps = np.square(residuals[:, one] - residuals[:, other])
+    unlike = (gaps / (2 * residuals.var(axis=1, keepdims=True) + 1e-6)).mean(axis=0)
+    nearness = 1 / np.where(ordered, steps, steps > 0).sum(axis=1)
+    terms = np.hstack([steps > 0, per_step * steps]) * nearness[:, None]
+    jumps, slopes = np.split(nnls(terms, unlike * nearness)[0], 2)
+    # No tunable is ruled out: it may matter on the next machine.
+    jumps = np.where(per_step, 0.01, 0.03) - np.log1p(-np.minimum(jumps, 0.8))
+    return np.column_stack([jumps, per_step * (0.1 + np.minimum(slopes, 4))])
 
 
 def _fit_weights(

@@ -9,24 +9,22 @@
 
 #include "flat/prior.h"
 
-#define MAX_OBSERVED 128  /* later timings no longer change the order */
+#define MAX_OBSERVED 128  /* later successes, and later failures, no longer change the order */
 #define BEST_SO_FAR 0.02f /* the log slowdown assumed of the best timing */
-#define FAILURE 0.5f      /* and the least of a failure, beyond the best */
-#define HEDGE 1.0f        /* the second account's weight */
 #define RESEMBLANCE 0.2f  /* a gap in cost that makes a trained case four times less likely */
-#define SUSPICION 0.5f    /* the gain left by each failure that shares a value with no success */
+#define BLAME 0.95f       /* the share of its gain lost by what has all of a failure's suspects */
 
 typedef struct flat_search {
     sq_ranking ranking; /* the order before the first timing, and after the pool */
     sq_prior prior;
-    size_t count; /* of observations */
-    size_t observed[MAX_OBSERVED];
-    float logs[MAX_OBSERVED];   /* of the seconds; NaN for a failure */
-    float pivots[MAX_OBSERVED]; /* the Cholesky factor's diagonal */
-    bool stale;                 /* `gains` */
+    size_t count, failure_count;
+    size_t observed[MAX_OBSERVED], failed[MAX_OBSERVED]; /* candidates that ran, and that did not */
+    float logs[MAX_OBSERVED];                            /* of the seconds */
+    float pivots[MAX_OBSERVED];                          /* the Cholesky factor's diagonal */
+    bool stale;                                          /* `gains` */
     /* Over the pool: */
     float *open; /* 1 if it is legal and was neither proposed nor observed, or else 0 */
-    float *variances, *gains;
+    float *variances, *gains, *scratch;
     float *factors; /* [count]: the covariances with each observation, whitened */
 } flat_search;
 
@@ -45,11 +43,12 @@ static seqtune_status create(const seqtune_tuner *tuner, const int64_t *sizes, v
     sq_ranking_start(&search->ranking, tuner, sizes);
     SQ_TRY(sq_prior_read(tuner->model, search->ranking.scores, &search->prior, error));
     size_t pool = search->prior.pool;
-    search->open = malloc((3 + MAX_OBSERVED) * pool * sizeof(float));
+    search->open = malloc((4 + MAX_OBSERVED) * pool * sizeof(float));
     if (!search->open) return sq_no_memory(error);
     search->variances = search->open + pool;
     search->gains = search->variances + pool;
-    search->factors = search->gains + pool;
+    search->scratch = search->gains + pool;
+    search->factors = search->scratch + pool;
     sq_prior_variances(&search->prior, search->variances);
     seqtune_decision unused;
     for (uint32_t at = 0; at < pool; at++)
@@ -85,28 +84,24 @@ static seqtune_status observe(void *state, const seqtune_decision *decision, dou
                                            (uint32_t)search->prior.pool);
     if (candidate == SQ_NO_CANDIDATE) return SEQTUNE_OK;
     search->open[candidate] = 0;
-    if (search->count == MAX_OBSERVED) return SEQTUNE_OK;
-    condition_on(search, candidate);
-    search->observed[search->count] = candidate;
-    search->logs[search->count++] = seconds > 0 ? (float)log(seconds) : NAN;
     search->stale = true;
+    if (seconds > 0 && search->count < MAX_OBSERVED) {
+        condition_on(search, candidate);
+        search->observed[search->count] = candidate;
+        search->logs[search->count++] = (float)log(seconds);
+    } else if (seconds < 0 && search->failure_count < MAX_OBSERVED) {
+        search->failed[search->failure_count++] = candidate;
+    }
     return SEQTUNE_OK;
 }
 
-static float cost_of(float slowdown) { return SQ_KNEE * log1pf(slowdown / SQ_KNEE); }
-
 /* Each observation's cost. All of them change whenever there is a new best. */
 static void observed_costs(const flat_search *search, float *costs) {
-    float best = INFINITY, worst = -INFINITY;
-    for (size_t at = 0; at < search->count; at++) {
+    float best = INFINITY;
+    for (size_t at = 0; at < search->count; at++)
         if (search->logs[at] < best) best = search->logs[at];
-        if (search->logs[at] > worst) worst = search->logs[at];
-    }
-    float failure = fmaxf(worst - best, FAILURE);
-    for (size_t at = 0; at < search->count; at++) {
-        float slowdown = isnan(search->logs[at]) ? failure : search->logs[at] - best;
-        costs[at] = fminf(cost_of(slowdown + BEST_SO_FAR), 1);
-    }
+    for (size_t at = 0; at < search->count; at++)
+        costs[at] = fminf(SQ_KNEE * log1pf((search->logs[at] - best + BEST_SO_FAR) / SQ_KNEE), 1);
 }
 
 /* Expected improvement under Student's t with four degrees of freedom, which needs only a square
@@ -157,40 +152,53 @@ static void hedge_gains(flat_search *search, const float *costs) {
     float *restrict gains = search->gains;
     for (size_t row = 0; row < prior->neighbours; row++) {
         const float *own = prior->costs + row * prior->pool;
-        float weight = HEDGE * weights[row] / total / 2, best = 1;
+        float weight = weights[row] / total / 2, best = 1;
         for (size_t at = 0; at < search->count; at++)
-            if (!isnan(search->logs[at]) && own[search->observed[at]] < best)
-                best = own[search->observed[at]];
+            if (own[search->observed[at]] < best) best = own[search->observed[at]];
         for (size_t at = 0; best > 0 && at < prior->pool; at++)
             gains[at] += weight * (best - own[at] + fabsf(best - own[at]));
     }
 }
 
-/* A failure often comes from one value of one tunable: one that no success has had. */
-static void suspect_failures(flat_search *search) {
+/* A failure says nothing of speed, but it has a cause. The suspects are its values that no success
+ * has had, each with the larger ones if it is the largest tried. They share the blame. */
+static void blame(flat_search *search, size_t failed) {
     const sq_prior *prior = &search->prior;
-    for (size_t failed = 0; failed < search->count; failed++) {
-        for (size_t axis = 0; isnan(search->logs[failed]) && axis < prior->axes; axis++) {
-            const float *positions = prior->positions + axis * prior->pool;
-            float value = positions[search->observed[failed]];
-            bool cleared = false;
-            for (size_t at = 0; at < search->count; at++)
-                cleared |= !isnan(search->logs[at]) && positions[search->observed[at]] == value;
-            for (size_t at = 0; !cleared && at < prior->pool; at++)
-                search->gains[at] *= positions[at] == value ? SUSPICION : 1;
+    float *restrict shared = memset(search->scratch, 0, prior->pool * sizeof *shared), suspects = 0;
+    for (size_t axis = 0; axis < prior->axes; axis++) {
+        const float *positions = prior->positions + axis * prior->pool;
+        float value = positions[failed], last = prior->axis[axis].slope > 0 ? INFINITY : value;
+        bool cleared = false;
+        for (size_t at = 0; at < search->count; at++) {
+            cleared |= positions[search->observed[at]] == value;
+            if (positions[search->observed[at]] > value) last = value;
         }
+        if (cleared) continue;
+        suspects++;
+        for (size_t at = 0; at < prior->pool; at++)
+            shared[at] += (float)((positions[at] >= value) & (positions[at] <= last));
     }
+    for (size_t at = 0; suspects && at < prior->pool; at++)
+        search->gains[at] *= 1 - BLAME / suspects * shared[at];
 }
 
-static uint32_t most_to_gain(flat_search *search) {
-    if (search->stale) {
+static void update_gains(flat_search *search) {
+    if (search->count) {
         float costs[MAX_OBSERVED];
         observed_costs(search, costs);
         expect_gains(search, costs);
         hedge_gains(search, costs);
-        suspect_failures(search);
-        search->stale = false;
+    } else { /* only failures so far */
+        for (size_t at = 0; at < search->prior.pool; at++)
+            search->gains[at] = expf(-8 * search->prior.mean[at]);
     }
+    for (size_t at = 0; at < search->failure_count; at++) blame(search, search->failed[at]);
+    search->stale = false;
+}
+
+static uint32_t most_to_gain(flat_search *search) {
+    if (!search->count && !search->failure_count) return SQ_NO_CANDIDATE;
+    if (search->stale) update_gains(search);
     uint32_t chosen = SQ_NO_CANDIDATE;
     float most = -1;
     for (uint32_t at = 0; at < search->prior.pool; at++)
@@ -202,7 +210,7 @@ static seqtune_status next(void *state, const seqtune_search *owner, seqtune_dec
                            seqtune_error *error) {
     (void)owner, (void)error;
     flat_search *search = state;
-    uint32_t candidate = search->count ? most_to_gain(search) : SQ_NO_CANDIDATE;
+    uint32_t candidate = most_to_gain(search);
     if (candidate == SQ_NO_CANDIDATE)
         candidate = sq_ranking_next(&search->ranking, decision);
     else
