@@ -55,6 +55,10 @@ def train_flat(
         **fit.provenance,
         "seed": seed,
         "machines": list(timings.machines),
+        "size_ranges": {
+            name: [int(column.min()), int(column.max())]
+            for name, column in zip(cases.kernel.sizes, cases.sizes.T, strict=True)
+        },
         "timings": len(timings.table),
         "cases": len(cases),
         "candidates": len(cases.candidates),
