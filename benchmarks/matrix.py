@@ -91,7 +91,7 @@ def with_holes(name, share):
 def holes():
     results = {
         share: kept(f"holes-{share}", lambda share=share: with_holes("spec_cint2006", share))
-        for share in (0.01, 0.1, 0.5)
+        for share in (0.05, 0.5)
     }
     show("complete on spec_cint2006, by the share of holes", pd.DataFrame(results).T)
 
@@ -117,9 +117,9 @@ def exported(name):
             for _ in range(10)
             for row in ask(predictor.new_system, signature, count, random)
         ]
-    for program, signature in full.items():
+    for program, signature in full.iloc[:, ::2].items():
         predictor = offline_trainer.train_predictor(full.drop(columns=program))
-        for count, repeats in ((1, 10), (4, 10), (16, 5), (64, 3), (256, 1), (systems - 1, 60)):
+        for count, repeats in ((1, 10), (4, 10), (16, 5), (64, 3), (256, 1), (systems - 1, 40)):
             for _ in range(repeats):
                 found = ask(predictor.new_program, signature, count, random)
                 rows.setdefault(f"new program, {count} known", []).extend(found)
@@ -127,13 +127,12 @@ def exported(name):
 
 
 def predictor():
-    for name in ("spec_cint2006", "openmp_ruby_dense"):
-        results = kept(f"predictor-{name}", lambda name=name: exported(name))
-        show(f"The exported predictor on {name}", pd.DataFrame(results).T)
+    results = kept("predictor", lambda: exported("spec_cint2006"))
+    show("The exported predictor on spec_cint2006", pd.DataFrame(results).T)
 
 
 def at_scale(systems):
-    """Simulated systems: real ones, each with a random speed and noise, and 5% of holes."""
+    """Simulated systems: real ones, each with a random speed and noise. Four programs have holes."""
     random = np.random.default_rng(0)
     table = distinct("spec_cfp2006").sample(systems, replace=True, random_state=0)
     table *= np.exp(random.normal(0, 0.05, (systems, 1)) + random.normal(0, 0.01, table.shape))
@@ -141,7 +140,8 @@ def at_scale(systems):
     results = {}
     with tempfile.TemporaryDirectory() as folder:
         times = Path(folder, "times.csv")
-        table.mask(random.random(table.shape) < 0.05).to_csv(times, float_format="%.6g")
+        hidden = (random.random(table.shape) < 0.05) & (np.arange(table.shape[1]) % 5 == 0)
+        table.mask(hidden).to_csv(times, float_format="%.6g")
         for command, output in (
             ("complete", "out.csv"),
             ("train", "out.onnx"),

@@ -1,5 +1,6 @@
 """`validate`: the paper's procedure, for its methods and for the default."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -24,17 +25,46 @@ MOST_HIDDEN = 6
 _FOLDS = 10
 _MOST_PROGRAMS = 40
 _FIT_BUDGET = 300  # a small matrix is dealt into folds again and again, up to this many fits
-_CELLS_PER_REPETITION = 2  # of one program, that are ever hidden; a short column is hidden whole
+_CELLS_PER_REPETITION = 2  # with R repetitions, at most 2R of one program's cells are hidden
 
 
 @dataclass(frozen=True)
-class _Fold:
+class Fold:
     """Cells that are hidden together, for one fit of every method."""
 
     program: int
     systems: np.ndarray
     ks: tuple[int, ...]  # each repetition for such a k draws its k cells from one fold
     number: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One fold's predictions. All are log times, or negated log scores: lower is better."""
+
+    truth: np.ndarray  # the program's whole column
+    systems: np.ndarray
+    predicted: np.ndarray  # [systems, methods], with the default last
+    margins: np.ndarray
+
+    def score(self, k: int, count: int, random: np.random.Generator) -> np.ndarray:
+        """[count, methods, measures], for `count` draws of k cells."""
+        truth, systems = self.truth, self.systems
+        draws = np.array([random.choice(len(systems), k, replace=False) for _ in range(count)])
+        real, guessed = truth[systems[draws]], self.predicted[draws]  # [count, k, ...]
+        errors = np.abs(guessed - real[:, :, None])
+        picked = np.take_along_axis(real, guessed.argmin(axis=1), axis=1)
+
+        # Overall, the pick is among the k predicted and the best system that stayed measured.
+        leaders = np.argsort(truth)[: k + 1]
+        is_hidden = (systems[draws][:, :, None] == leaders).any(axis=1)
+        best_measured = truth[leaders[is_hidden.argmin(axis=1)]][:, None]
+        overall = np.where(guessed.min(axis=1) < best_measured, picked, best_measured)
+
+        coverage = np.full(picked.shape, np.nan)
+        coverage[:, -1] = (errors[:, :, -1] <= self.margins[draws]).mean(axis=1)
+        losses = np.expm1([picked - real.min(axis=1, keepdims=True), overall - truth[leaders[0]]])
+        return np.stack([errors.mean(axis=1), *losses, coverage], axis=2)
 
 
 def validate_matrix(
@@ -64,20 +94,16 @@ def validate(matrix: Matrix, repetitions: int, seed: int) -> pd.DataFrame:
     predictions = run_jobs(partial(predict_hidden, logs, seed), folds, "Validating")
 
     sign = -1 if matrix.higher_is_better else 1
-    groups: dict[tuple[int, int], list[int]] = {}
-    for fold in folds:
+    outcomes = defaultdict(list)
+    for fold, (predicted, margins) in zip(folds, predictions, strict=True):
+        outcome = Outcome(sign * logs[:, fold.program], fold.systems, sign * predicted, margins)
         for k in fold.ks:
-            groups.setdefault((k, fold.program), []).append(fold.number)
-    scores: dict[int, list[np.ndarray]] = {}
-    for (k, program), numbers in sorted(groups.items()):
-        shares = np.array_split(np.arange(repetitions), len(numbers))
-        drawn = [
-            _score(sign * logs[:, program], folds[n].systems, sign * predictions[n][0],
-                   predictions[n][1], k, len(share), random)
-            for n, share in zip(numbers, shares, strict=True)
-            if len(share)
-        ]  # fmt: skip
-        scores.setdefault(k, []).append(np.concatenate(drawn).mean(axis=0))
+            outcomes[k, fold.program].append(outcome)
+    scores = defaultdict(list)
+    for (k, _), group in sorted(outcomes.items()):
+        shares = map(len, np.array_split(range(repetitions), len(group)))
+        drawn = [each.score(k, share, random) for each, share in zip(group, shares, strict=True)]
+        scores[k].append(np.concatenate(drawn).mean(axis=0))
 
     table = pd.DataFrame(
         np.vstack([np.mean(by_program, axis=0) for by_program in scores.values()]),
@@ -102,7 +128,7 @@ def drop_duplicates(matrix: Matrix) -> tuple[Matrix, dict[str, str]]:
     return matrix.with_systems(np.sort(first)), duplicates
 
 
-def predict_hidden(logs: np.ndarray, seed: int, fold: _Fold) -> tuple[np.ndarray, np.ndarray]:
+def predict_hidden(logs: np.ndarray, seed: int, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
     """[cells, methods] log times and the default's margins, from the matrix without those cells."""
     hidden = np.zeros(logs.shape, bool)
     hidden[fold.systems, fold.program] = True
@@ -117,7 +143,7 @@ def predict_hidden(logs: np.ndarray, seed: int, fold: _Fold) -> tuple[np.ndarray
 
 def _deal(
     source: str, logs: np.ndarray, repetitions: int, random: np.random.Generator
-) -> list[_Fold]:
+) -> list[Fold]:
     """Each program's cells, dealt at random into folds of a tenth, or of k if that is more."""
     known = ~np.isnan(logs)
     hideable = known & (known.sum(axis=1, keepdims=True) > 1)  # a system keeps one time
@@ -139,37 +165,10 @@ def _deal(
     budget = _CELLS_PER_REPETITION * repetitions
     if is_wide(logs):  # where each hidden cell costs a fit of its own
         budget //= len(plans)
-    folds: list[_Fold] = []
+    folds: list[Fold] = []
     for program, cells, size, ks in plans:
         rounds = 1 if size == 1 or len(cells) >= 200 else max(1, _FIT_BUDGET // fits)
         dealt = [random.permutation(cells)[len(cells) % size :] for _ in range(rounds)]
         for systems in np.reshape(dealt, (-1, size))[: min(repetitions, max(1, budget // size))]:
-            folds.append(_Fold(program, np.sort(systems), ks, len(folds)))
+            folds.append(Fold(program, np.sort(systems), ks, len(folds)))
     return folds
-
-
-def _score(
-    truth: np.ndarray,
-    systems: np.ndarray,
-    predicted: np.ndarray,
-    margins: np.ndarray,
-    k: int,
-    repetitions: int,
-    random: np.random.Generator,
-) -> np.ndarray:
-    """[repetitions, methods, measures]. `truth` is the program's whole column; lower is better."""
-    draws = np.array([random.choice(len(systems), k, replace=False) for _ in range(repetitions)])
-    real, guessed = truth[systems[draws]], predicted[draws]  # [repetitions, k], and by method
-    errors = np.abs(guessed - real[:, :, None])
-    picked = np.take_along_axis(real, guessed.argmin(axis=1), axis=1)
-
-    # Overall, the pick is among all systems: the k predicted, and the best that stayed measured.
-    leaders = np.argsort(truth)[: k + 1]
-    is_hidden = (systems[draws][:, :, None] == leaders).any(axis=1)
-    best_measured = truth[leaders[is_hidden.argmin(axis=1)]][:, None]
-    overall = np.where(guessed.min(axis=1) < best_measured, picked, best_measured)
-
-    coverage = np.full(picked.shape, np.nan)
-    coverage[:, -1] = (errors[:, :, -1] <= margins[draws]).mean(axis=1)
-    losses = np.expm1([picked - real.min(axis=1, keepdims=True), overall - truth[leaders[0]]])
-    return np.stack([errors.mean(axis=1), *losses, coverage], axis=2)

@@ -5,23 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/checksum.h"
 #include "graph/program.h"
+#include "seal.h"
 #include "tuner/tuner.h"
 
-enum { DIGITS = 8, TOP = 3 };
-
-static void seal(char *file, size_t length) {
-    sq_container container = {.file = {file, length}};
-    sq_span stated = sq_container_entry(&container, "seqtune.checksum");
-    if (stated.length != DIGITS) return;
-    size_t at = (size_t)(stated.data - file);
-    uint32_t crc = sq_crc32(0, (sq_span){file, at});
-    char digits[DIGITS + 1];
-    snprintf(digits, sizeof digits, "%08x",
-             sq_crc32(crc, (sq_span){file + at + DIGITS, length - at - DIGITS}));
-    memcpy(file + at, digits, DIGITS);
-}
+enum { TOP = 3 };
 
 /* Any graph, whatever the metadata says, on buffers of exactly the sizes that graph.h asks for. */
 static void run_graph(sq_span file) {
