@@ -132,7 +132,7 @@ def predictor():
 
 
 def at_scale(systems):
-    """Simulated systems: real ones, each with a random speed and noise. Four programs have holes."""
+    """Real systems, each given a random speed and noise. Four programs have holes."""
     random = np.random.default_rng(0)
     table = distinct("spec_cfp2006").sample(systems, replace=True, random_state=0)
     table *= np.exp(random.normal(0, 0.05, (systems, 1)) + random.normal(0, 0.01, table.shape))
