@@ -146,7 +146,7 @@ def _flat_kernel(document: dict[str, Any]) -> Kernel:
     tunables = table.texts("tunables")
     values = _Table(table.get("values", dict, {}), tunables, "[values]")
     default = _Table(table.get("default", dict, {}), tunables, "[default]")
-    return Kernel(
+    kernel = Kernel(
         name=table.text("name"),
         sizes=table.texts("sizes", []),
         tunables=tunables,
@@ -155,6 +155,14 @@ def _flat_kernel(document: dict[str, Any]) -> Kernel:
         values={name: _values(values.get(name), name) for name in values.entries},
         default={name: _value(default.get(name), name) for name in tunables if default.entries},
     )
+    for name, value in kernel.default.items():
+        listed = kernel.values.get(name)
+        if isinstance(value, str) and listed and value not in listed:
+            raise SeqtuneError(
+                f'[default] sets {name} to "{value}", a label that [values] lacks.'
+                + did_you_mean(value, listed)
+            )
+    return kernel
 
 
 def _tree_kernel(document: dict[str, Any]) -> Kernel:

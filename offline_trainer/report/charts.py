@@ -1,6 +1,7 @@
 """The report's charts, as SVG. No name from a user's file is drawn in them."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,7 +14,7 @@ from offline_trainer.evaluation.result import BASELINE_TITLES, Evaluation
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _MODEL, _SEVERAL, _BASELINE, _FAINT = "#0072b2", "#009e73", "#d55e00", "#c3cbd3"
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.hashsalt": "seqtune",  # the same result gives the same bytes
     "svg.fonttype": "none",
     "font.size": 10,
@@ -74,8 +75,8 @@ def _axes(across: str, up: str) -> Axes:
 
 
 def _svg(axes: Axes) -> str:
-    text, figure = io.StringIO(), axes.get_figure(root=True)
-    assert figure is not None
+    text, figure = io.StringIO(), axes.figure
+    assert isinstance(figure, Figure)
     figure.savefig(
         text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
     )

@@ -15,6 +15,7 @@ from offline_trainer.timings.times import list_columns, time_columns
 from offline_trainer.timings.values import to_size, value_reader
 from runtime_plugin import SeqtuneError
 
+_MOST_FLAG_VALUES = 4
 _BOOKKEEPING = {
     *("", "machine", "status", "repeat", "rep", "run", "trial", "round", "id", "index"),
     *("unnamed_0", "date", "timestamp", "note", "notes", "comment", "comments"),
@@ -120,12 +121,12 @@ def _columns(sheets: Sequence[Sheet], name: str) -> list[tuple[Table, Column]]:
 
 
 def _is_size(sheets: Sequence[Sheet], name: str) -> bool:
-    """A flag or a label is a variant. One stray word among numbers is a size with a slip in it."""
+    """A flag or a label is a variant. A stray word or zero among many numbers is a slip."""
     numbers: set[int | None] = set()
     for table, column in _columns(sheets, name):
         mark = table.decimal_mark(column)
         numbers.update(to_size(cell, mark) for cell in set(column.values))
-    return 0 not in numbers and numbers != {None}
+    return numbers != {None} and (0 not in numbers or len(numbers) > _MOST_FLAG_VALUES)
 
 
 def distinct_values(sheets: Sequence[Sheet], name: str) -> tuple[Value, ...]:

@@ -46,10 +46,17 @@ class MachineFinder:
             name = next(iter(self._given)) if len(self._given) == 1 else UNNAMED
         if known := _match(name, self._given):
             return self._keep(known, self.found.get(known) or self._given[known], place)
-        if fold(name) in ("host", *NAMED_MACHINES):
-            return self._keep(fold(name), self.found.get(fold(name)) or fold(name), place)
         beside = machine_files(folder, (".toml",)) if folder else {}
-        if known := _match(name, beside):
+        known = _match(name, beside)
+        if (named := fold(name)) in ("host", *NAMED_MACHINES):
+            self._keep(named, self.found.get(named) or named, place)
+            if known and Machine.load(beside[known]) != self.found[named]:
+                raise SeqtuneError(
+                    f'{place}: "{name}" is one of seqtune\'s named machines, and {beside[known]} '
+                    f"describes another. For that one, pass --machines {folder}"
+                )
+            return named
+        if known:
             return self._keep(known, beside[known], place)
         if known := _match(name, self._by_own_name()):
             return self.add(self._by_own_name()[known], None, place)

@@ -1,5 +1,6 @@
 """The forms in which callers name their data, and the sheets that it holds."""
 
+import glob
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -69,20 +70,23 @@ def read_sheets(source: Source) -> tuple[list[Sheet], str | None]:
 
 
 def _files(path: str) -> list[str]:
-    """A folder stands for the autotune files under it, since Triton scatters them."""
+    """No shell expands a pattern after MACHINE=. A folder stands for the files Triton put in it."""
+    if "*" in path and not os.path.exists(path):
+        return sorted(glob.glob(path)) or [path]
     if not os.path.isdir(path):
         return [path]
-    files = [
-        os.path.join(folder, name)
-        for folder, _, names in os.walk(path)
-        for name in names
-        if name.endswith(".autotune.json")
-    ]
+    files = sorted(glob.glob(f"{glob.escape(path)}/**/*.autotune.json", recursive=True))
     if not files:
         raise SeqtuneError(
             f"{path}: is a folder with none of Triton's *.autotune.json files. Name the files."
         )
-    return sorted(files)
+    kernels = sorted({os.path.basename(file).partition(".")[0] for file in files})
+    if len(kernels) > 1:
+        raise SeqtuneError(
+            f"{path}: holds the kernels {', '.join(kernels)}. Name one's files, as in "
+            f"{os.path.join(path, '*', kernels[0])}.autotune.json"
+        )
+    return files
 
 
 def _read_file(path: str) -> Sheet:
@@ -111,7 +115,7 @@ def name_the_key(sheet: Sheet, kernel: Kernel | None, key: Key) -> Sheet:
     if sheet.unnamed:
         if not absent and kernel:
             absent = [name for name in kernel.sizes if not table.find(name)]
-        absent = absent or list(sheet.usual_names)
+        absent = absent or [f"problem_{n}" if table.find(n) else n for n in sheet.usual_names]
         if len(absent) != len(sheet.unnamed):
             values = ", ".join(map(str, sheet.unnamed))
             tried = f", but the names at hand are {', '.join(absent)}" if absent else ""

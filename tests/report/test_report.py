@@ -33,9 +33,16 @@ class Page(HTMLParser):
 
 def case(n, share, machine="box", pick=64):
     return CaseResult(
-        **{"machine": machine, "variant": {}, "sizes": {"n": n}, "best_seconds": 1.0},
-        **{"best": {"block": 32, "unroll": 2}, "pick": {"block": pick, "unroll": 2}},
-        **{"basis": "learned", "pick_status": "ok", "top_1": share, "best_of_8": 1.0},
+        machine=machine,
+        variant={},
+        sizes={"n": n},
+        best_seconds=1.0,
+        best={"block": 32, "unroll": 2},
+        pick={"block": pick, "unroll": 2},
+        basis="learned",
+        pick_status="ok",
+        top_1=share,
+        best_of_8=1.0,
         search=(share, *[1.0] * 15),
         baselines={"best_fixed": 0.4},
     )

@@ -100,8 +100,12 @@ def test_t4_results_keep_their_units_and_failures():
 def clblast(precision, family):
     parameters = {"PRECISION": precision, "MWG": 16}
     return {
-        **{"kernel_family": family, "precision": str(precision), "device": "Some GPU"},
-        **{"arg_m": "256", "arg_n": "128", "arg_alpha": "2.00"},
+        "kernel_family": family,
+        "precision": str(precision),
+        "device": "Some GPU",
+        "arg_m": "256",
+        "arg_n": "128",
+        "arg_alpha": "2.00",
         "results": [{"kernel": "Xgemm", "time": precision / 32, "parameters": parameters}],
     }
 
@@ -146,6 +150,21 @@ def test_tritons_cache_folder_is_read_with_its_key_named():
     assert "maxnreg" in read_timings(None, "cache", key="n,causal,mode").kernel.tunables
 
 
+def test_one_kernel_is_picked_from_a_triton_cache_of_several():
+    save(autotune([512, "torch.float16"]), "cache/A/add.autotune.json")
+    save(autotune([64, "torch.float16"]), "cache/B/mul.autotune.json")
+    kernel = Kernel("mul", ("n",), ("BLOCK",))
+    with pytest.raises(SeqtuneError, match=r"kernels add, mul.* cache/\*/add.autotune.json"):
+        read_timings(kernel, "cache")
+    assert set(read_timings(kernel, "gpu1=cache/*/mul.autotune.json").table["n"]) == {64}
+
+
+def test_a_tunable_keeps_a_name_that_a_size_would_get():
+    cache = {"problem_size": 9, "tune_params_keys": ["N"], "cache": {"2": {"N": 2, "time": 1}}}
+    timings = read_timings(None, save(cache))
+    assert timings.table[["problem_n", "N"]].to_numpy().tolist() == [[9, 2]]
+
+
 @pytest.mark.parametrize(
     ("document", "message"),
     [
@@ -176,6 +195,8 @@ def test_init_writes_a_kernel_file_that_reads_the_same_data(seqtune):
     assert kernel.values == {"block": (32, 64, 128), "mode": (2, "auto")}
     assert rows(read_timings(kernel, "t.json")) == CACHE_ROWS
     edited = Path("k.toml").read_text()
+    with pytest.raises(SeqtuneError, match=r'"AUTO", a label that .values. lacks.*"auto"'):
+        load_kernel(save(edited + '[default]\nblock = 32\nmode = "AUTO"\n', "slip.toml"))
     assert seqtune("init", "-o", "k.toml").status == 2
     assert Path("k.toml").read_text() == edited
     assert load_kernel(save(seqtune("init").out, "example.toml")).values

@@ -42,7 +42,8 @@ def rows(timings):
     [
         CLEAN,
         "Run 7, by the lab, in March, cold, twice\n" + CLEAN,
-        "Time (ms);N;BLOCK;Machine;note\n500,0;1k;8;SMP2;\n250;1024;16,0;smp2;x\n2e3;4096;8;cmp4;\n",
+        "Time (ms);N;BLOCK;Machine;note\n"
+        "500,0;1k;8;SMP2;\n250;1024;16,0;smp2;x\n2e3;4096;8;cmp4;\n",
         "machine,n,block,time_us,status\ncmp4,4096,8,2e6,OK\nsmp2,1024,16,25e4,\nsmp2,1024,8,5e5,ok",
     ],
 )
@@ -208,6 +209,13 @@ def test_an_undescribed_machine_is_usable_only_alone(tmp_path):
         read_timings(KERNEL, save(HEADER + "A100,1,8,1\nA100-80G,1,8,1\n"), "machines")
 
 
+def test_a_machine_of_ones_own_is_not_taken_for_a_named_one():
+    save(Machine.load("smp32").to_toml(), "smp2.toml")
+    with pytest.raises(SeqtuneError, match=r"describes another\. For that one, pass --machines"):
+        read_timings(KERNEL, save(CLEAN))
+    assert read_timings(KERNEL, "t.csv", ".").machines["smp2"].leaves == 32
+
+
 def test_a_machines_name_is_never_used_as_a_path(tmp_path):
     (tmp_path / "data").mkdir()
     save(Machine.load("gpu1").to_toml(), "outside.toml")
@@ -241,6 +249,12 @@ def test_a_table_needs_only_its_sizes_named():
         read_timings(None, "2d-blur.csv")
     with pytest.raises(SeqtuneError, match='no column "k", which --key names'):
         read_timings(None, "2d-blur.csv", key=["k"])
+
+
+def test_a_zero_among_many_sizes_does_not_make_them_a_variant():
+    text = "n,block,seconds\n" + "".join(f"{n},8,1\n" for n in range(0, 500, 100))
+    with pytest.raises(SeqtuneError, match='row 2, column "n": "0" is not a size'):
+        read_timings(None, save(text), key="n")
 
 
 def test_the_first_argument_is_a_kernel_or_data():

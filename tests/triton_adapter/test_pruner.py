@@ -103,7 +103,7 @@ def test_a_second_gpu_does_not_inherit_the_firsts_pick(model, gpus, wrapped):
     pruner = Pruner(model)
     kernel = Autotuner((lambda *a, **k: pruner(*a, **k)) if wrapped else pruner)
     picks = []
-    for gpus.device in (0, 1, 0):  # noqa: B020
+    for gpus.device in (0, 1, 0):
         picks.append(kernel.run(x=tensor(), N=4500))
     assert picks == [LARGE, MEDIUM, LARGE]
 
