@@ -59,7 +59,6 @@ size_t sq_move_classes(const sq_kernel *kernel);
 size_t sq_cases_examples(const sq_cases *cases, const char *features, const int64_t *mappings,
                          float *inputs, float *labels);
 
-extern float sq_tweak[8];
 /* A graph that is not yet in a model file. */
 typedef struct sq_draft sq_draft;
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from runtime_plugin import Machine, Model, SeqtuneError
+from runtime_plugin.errors import did_you_mean
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -86,7 +87,7 @@ def parse_size(name: str, text: str) -> int:
 
 
 def parse_settings(
-    settings: Iterable[str], variants: Iterable[str]
+    settings: Iterable[str], variants: Sequence[str]
 ) -> tuple[dict[str, int], dict[str, str]]:
     """Split NAME=VALUE arguments into sizes and variants."""
     given: dict[str, str] = {}
@@ -98,6 +99,11 @@ def parse_settings(
             raise SeqtuneError(f"{name} is given twice")
         given[name] = value
     variant = {name: given.pop(name) for name in variants if name in given}
+    for name, text in given.items():
+        if not _SIZE.match(text) and (hint := did_you_mean(name, variants)):
+            raise SeqtuneError(
+                f'{name}={text}: there is no variant "{name}".{hint}', "unknown_name"
+            )
     return {name: parse_size(name, text) for name, text in given.items()}, variant
 
 

@@ -43,7 +43,10 @@ def command(
     scheduler: str | None,
     style: str,
 ) -> None:
-    """Train on part of DATA, and see how near the model's picks come to the rest's best times."""
+    """Train on part of DATA, and see how near the model's picks come to the rest's best times.
+
+    With no DATA, a tree kernel is scored by the cost model, on random machines.
+    """
     from offline_trainer.evaluation import evaluate
     from offline_trainer.parallel import scheduled_on
 
@@ -56,14 +59,14 @@ def command(
 
 
 def _print_tables(result: "Evaluation") -> None:
-    from offline_trainer.evaluation.result import BASELINE_TITLES
+    from offline_trainer.evaluation.result import BASELINE_TITLES, METHODS
 
     summaries = list(result.machines.items())
     if len(summaries) > 1:
         summaries.append(("all", result.overall))
     click.echo(
         f"{result.kernel}: share of the optimum on unseen {result.hold_out} "
-        f"({result.folds} folds, learner {result.learner})\n"
+        f"(folds: {result.folds}, learner: {result.learner})\n{METHODS[result.method]}\n"
     )
     header = ["Model", "cases", "top-1", "best of 8", "5th percentile", "search, 8", "search, 16"]
     print_table(header, ([name, each.cases, *_shares(each)] for name, each in summaries))

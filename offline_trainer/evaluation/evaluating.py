@@ -12,15 +12,16 @@ from offline_trainer.evaluation.folds import default_hold_out, make_folds
 from offline_trainer.evaluation.record import Record
 from offline_trainer.evaluation.replay import Replayer
 from offline_trainer.evaluation.result import CaseResult, Evaluation
+from offline_trainer.evaluation.trees import evaluate_on_cost_model, evaluate_on_timings
 from offline_trainer.feedback import SeqtuneWarning, warn
 from offline_trainer.flat.cases import Flags, some_timings, usable_timings
 from offline_trainer.flat.training import train_flat
 from offline_trainer.kernels import Kernel, load_kernel
-from offline_trainer.learners import make_learner
+from offline_trainer.learners import learner_name, make_learner
 from offline_trainer.parallel import run_jobs
 from offline_trainer.report import check_report_path, write_report
 from offline_trainer.timings import Data, Key, Machines, Timings, read_timings, split_arguments
-from runtime_plugin import Machine, Model, SeqtuneError
+from runtime_plugin import Machine, Model
 
 Trainer = Callable[[Timings], Model]  # must pickle
 
@@ -40,6 +41,7 @@ def evaluate(
 ) -> Evaluation:
     """The share of the optimum on held-out "sizes" or "machines"; by default, sizes if they vary.
 
+    With no data, a tree kernel is scored by the cost model, on random machines.
     `report` names an HTML page to write. The other arguments are `train`'s.
     """
     if learner is not None:
@@ -47,13 +49,15 @@ def evaluate(
     if report is not None:
         check_report_path(report)
     given, sources = split_arguments(kernel, data)
-    timings = read_timings(given and load_kernel(given), sources, machines, key)
-    if timings.kernel.is_tree:
-        raise SeqtuneError(f"evaluate takes a flat kernel, and {timings.kernel.name} is a tree")
-    timings = usable_timings(timings)
-    name = learner if isinstance(learner, str) else type(learner).__name__
-    train = partial(train_flat, learner=learner, seed=seed)
-    result = cross_validate(timings, train, hold_out, "auto" if learner is None else name, seed)
+    loaded = None if given is None else load_kernel(given)
+    name = "auto" if learner is None else learner_name(learner)
+    if loaded and loaded.is_tree and not sources:
+        result = evaluate_on_cost_model(loaded, learner, name, seed)
+    elif (timings := read_timings(loaded, sources, machines, key)).kernel.is_tree:
+        result = evaluate_on_timings(timings, hold_out, learner, name, seed)
+    else:
+        train = partial(train_flat, learner=learner, seed=seed)
+        result = cross_validate(usable_timings(timings), train, hold_out, name, seed)
     if report is not None:
         write_report(result, report)
     return result
@@ -62,7 +66,7 @@ def evaluate(
 def cross_validate(
     timings: Timings, train: Trainer, hold_out: str | None, learner: str, seed: int
 ) -> Evaluation:
-    """For either form of kernel. Every case of `timings` has a success."""
+    """Every case of `timings` has a success."""
     record = Record(timings)
     hold_out = hold_out or default_hold_out(record.cases)
     folds = make_folds(record.cases, hold_out, seed)

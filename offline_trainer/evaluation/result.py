@@ -19,6 +19,15 @@ BASELINE_TITLES = {
     "other_winner": "another machine's winner",
     "best_on_average": "best on average",
     "average_best_of_16": "its best of 16",
+    "hand_rule": "hand rule",
+    "random": "random mapping",
+}
+
+# Where a pick's time comes from.
+METHODS = {
+    "recorded": "A pick that failed or was never timed counts as the case's slowest time.",
+    "nearest": "A pick counts as the timed mapping that is most like it.",
+    "simulated": "Times are simulated, by the cost model that also taught the model.",
 }
 
 
@@ -80,6 +89,7 @@ class Evaluation:
     seed: int
     folds: int
     cases: tuple[CaseResult, ...]
+    method: str = "recorded"  # one of METHODS
 
     @property
     def overall(self) -> Summary:
@@ -94,7 +104,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """What `seqtune evaluate --format json` prints: all but the cases themselves."""
-        names = ("kernel", "hold_out", "learner", "seed", "folds")
+        names = ("kernel", "hold_out", "learner", "seed", "folds", "method")
         return {
             **{name: getattr(self, name) for name in names},
             "overall": asdict(self.overall),

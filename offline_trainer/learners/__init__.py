@@ -17,7 +17,7 @@ from offline_trainer.learners.svr import Svr
 from offline_trainer.learners.transform import Transform
 from runtime_plugin.errors import SeqtuneError, did_you_mean
 
-__all__ = ["LEARNERS", "make_learner", "wants_raw_features"]
+__all__ = ["LEARNERS", "learner_name", "make_learner", "wants_raw_features"]
 
 LEARNERS: dict[str, type[Learner]] = {
     "linear": Linear,
@@ -38,6 +38,10 @@ def make_learner(learner: str | BaseEstimator, seed: int = 0) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return estimator.set_params(**dict.fromkeys(unset, seed % 2**32))
+
+
+def learner_name(learner: str | BaseEstimator) -> str:
+    return learner if isinstance(learner, str) else type(learner).__name__
 
 
 def wants_raw_features(learner: str | BaseEstimator | None) -> bool:

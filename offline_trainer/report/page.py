@@ -5,7 +5,13 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 
-from offline_trainer.evaluation.result import BASELINE_TITLES, CaseResult, Evaluation, Summary
+from offline_trainer.evaluation.result import (
+    BASELINE_TITLES,
+    METHODS,
+    CaseResult,
+    Evaluation,
+    Summary,
+)
 from offline_trainer.report.charts import search_chart, spread_chart
 
 _WORST_CASES = 12
@@ -73,10 +79,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> _Html:
 def _introduction(result: Evaluation) -> _Html:
     return _tag(
         "p",
-        f"{len(result.cases):,} cases in {result.folds} folds, each decided by a model that never "
-        f"saw it (learner {result.learner}, seed {result.seed}). A share is a case's best recorded "
-        "time over the time of the pick, so 1 is the optimum. Averages are geometric means. A pick "
-        "that failed or was never timed counts as the case's slowest time.",
+        f"{len(result.cases):,} cases, each decided by a model that never saw it (folds: "
+        f"{result.folds}, learner: {result.learner}, seed: {result.seed}). A share is a case's "
+        "best time over the time of the pick, so 1 is the optimum. Averages are geometric means. "
+        + METHODS[result.method],
     )
 
 

@@ -7,7 +7,7 @@ import runtime_plugin
 from offline_trainer.parallel import run_jobs
 from offline_trainer.training import train
 
-EFFORTS = {"matmul": 10, "conv2d": 6, "sgemv": 6, "saxpy": 3}
+EFFORTS = {"matmul": 8, "conv2d": 5, "sgemv": 4, "saxpy": 2}
 
 
 def _train(name: str) -> None:

@@ -13,16 +13,48 @@ from offline_trainer.tree.cases import Floats
 Layers = list[tuple[Floats, Floats]]  # weights and biases
 
 
+class _Descent:
+    """Adam for one matrix, in the eigenbases of its gradients' two covariances (SOAP)."""
+
+    _REFRESH = 25  # steps between updates of the bases
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._mean, self._square = np.zeros((2, *shape), np.float32)
+        self._covariances = [1e-6 * np.eye(side, dtype=np.float32) for side in shape]
+        self._bases = [np.eye(side, dtype=np.float32) for side in shape]
+        self._steps = 0
+
+    def direction(self, gradient: Floats) -> Floats:
+        gradient += 1e-12  # keeps a dead unit's averages out of the slow, subnormal floats
+        if self._steps % 2 == 0:
+            for covariance, side in zip(self._covariances, (gradient, gradient.T), strict=True):
+                covariance += 0.02 * (side @ side.T + 1e-9 - covariance)
+        if self._steps % self._REFRESH == 0:
+            self._refresh()
+        self._steps += 1
+        left, right = self._bases
+        turned = left.T @ gradient @ right
+        self._mean += 0.07 * (turned - self._mean)
+        self._square += 0.01 * (turned * turned + 1e-8 - self._square)
+        unbias = (1 - 0.99**self._steps) ** 0.5 / (1 - 0.93**self._steps)
+        return left @ (unbias * self._mean / np.sqrt(self._square)) @ right.T
+
+    def _refresh(self) -> None:
+        bases = [np.linalg.eigh(covariance)[1] for covariance in self._covariances]
+        left, right = (new.T @ old for new, old in zip(bases, self._bases, strict=True))
+        self._mean = left @ self._mean @ right.T
+        self._square = np.square(left) @ self._square @ np.square(right).T
+        self._bases = bases
+
+
 class Network:
     """Trains on standardised inputs, and hands out layers that take them raw."""
 
     def __init__(self, layers: Layers, centre: Floats, scale: Floats) -> None:
         """`layers` take (inputs - centre) * scale. A scale of 0 hides that input."""
-        self.centre, self.scale = centre, scale
-        self._parameters = [np.array(array, np.float32) for layer in layers for array in layer]
-        self._means = [np.zeros_like(array) for array in self._parameters]
-        self._squares = [np.zeros_like(array) for array in self._parameters]
-        self._steps = 0
+        self.centre, self.scale = centre, scale.astype(np.float32)
+        self._layers = [np.vstack(layer).astype(np.float32) for layer in layers]  # biases last
+        self._descents = [_Descent(layer.shape) for layer in self._layers]
         self._activations: list[Floats] = []
 
     @classmethod
@@ -49,44 +81,32 @@ class Network:
         return cls([(weights / scale[:, None], biases + centre @ weights), *rest], centre, scale)
 
     def raw_layers(self) -> Layers:
-        (weights, biases), *rest = zip(self._parameters[::2], self._parameters[1::2], strict=True)
+        (weights, biases), *rest = ((layer[:-1], layer[-1]) for layer in self._layers)
         weights = weights * self.scale[:, None]
         return [(weights, biases - self.centre @ weights), *rest]
 
     def forward(self, inputs: Floats) -> Floats:
-        self._activations = [(inputs - self.centre) * self.scale]
-        for weights, biases in zip(self._parameters[:-2:2], self._parameters[1:-2:2], strict=True):
-            values = self._activations[-1] @ weights
-            values += biases
-            self._activations.append(np.maximum(values, 0, out=values))
-        return self._activations[-1] @ self._parameters[-2] + self._parameters[-1]
+        values, self._activations = (inputs - self.centre) * self.scale, []
+        for layer in self._layers:
+            self._activations.append(np.maximum(values, 0) if self._activations else values)
+            values = self._activations[-1] @ layer[:-1] + layer[-1]
+        return values
 
-    def descend(self, gradient: Floats, rate: float, sparsity: float = 0) -> None:
-        """One step of Adam, given the loss's gradient by the last `forward`'s outputs.
+    def descend(self, gradient: Floats, rate: float, decay: float = 0, sparsity: float = 0) -> None:
+        """One step, given the loss's gradient by the last `forward`'s outputs.
 
-        `sparsity` is an L1 penalty on the first hidden layer: the library skips its zeros.
+        `decay` shrinks the weights. `sparsity` is an L1 penalty on the first hidden layer:
+        the library skips its zeros.
         """
-        self._steps += 1
-        for index in reversed(range(len(self._activations))):
+        for index, layer in reversed(list(enumerate(self._layers))):
             below = self._activations[index]
-            by_weights, by_biases = below.T @ gradient, gradient.sum(axis=0)
+            slope = np.vstack([below.T @ gradient, gradient.sum(axis=0)])
             if index:
-                gradient = gradient @ self._parameters[2 * index].T
-                if index == 1:
-                    gradient += sparsity
-                gradient *= below > 0
-            self._update(2 * index, by_weights, rate)
-            self._update(2 * index + 1, by_biases, rate)
-
-    def _update(self, index: int, gradient: Floats, rate: float) -> None:
-        mean, square = self._means[index], self._squares[index]
-        mean += 0.1 * (gradient - mean)
-        square += 0.005 * (gradient * gradient + 1e-12 - square)
-        rate *= (1 - 0.995**self._steps) ** 0.5 / (1 - 0.9**self._steps)
-        self._parameters[index] -= rate * mean / np.sqrt(square)
+                gradient = (gradient @ layer[:-1].T + sparsity * (index == 1)) * (below > 0)
+            layer -= rate * (self._descents[index].direction(slope) + decay * layer)
 
     def graph(self) -> GraphProto:
-        """For the library to walk with between steps; skl2onnx would take a hundred times longer."""
+        """For the library to walk with between steps; skl2onnx would take far too long."""
         nodes, tensors, layers = [], [], self.raw_layers()
         for index, (weights, biases) in enumerate(layers):
             x, w, b, product, total = (f"{name}{index}" for name in ("x", "w", "b", "p", "t"))

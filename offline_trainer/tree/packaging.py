@@ -9,13 +9,15 @@ from offline_trainer.export import check_engines, export_graph, pack_floats, run
 from offline_trainer.feedback import warn
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.draft import Draft
+from offline_trainer.tree.machines import with_other_speeds
+from offline_trainer.tree.space import MappingSpace
 from runtime_plugin import Model
 from runtime_plugin._native import lib
 
 
 def package(estimator: Any, features: str, cases: Cases, provenance: dict[str, Any]) -> Model:
     """`cases` are those it was trained on: they give its range, and rows to check engines on."""
-    space, sample = cases.spaces[0], cases.take(slice(3000))
+    space, sample = cases.spaces[0], cases.take(slice(500))
     rows = sample.examples(features, sample.hand_rule())[0][:500]
     proto = export_graph(estimator, rows.shape[1])
     check_engines(estimator, proto, rows)
@@ -27,7 +29,7 @@ def package(estimator: Any, features: str, cases: Cases, provenance: dict[str, A
         )
     payoffs = np.zeros(lib.sq_move_classes(space.native_kernel))
     if native:
-        payoffs = Draft(space, proto.graph, features).payoffs(sample)
+        payoffs = Draft(space, proto.graph, features).payoffs(_misdescribed(cases))
     facts = np.array([each.facts() for each in set(cases.spaces)])
     ends = [np.stack([table.min(axis=0), table.max(axis=0)], 1) for table in (cases.sizes, facts)]
     metadata = {
@@ -38,3 +40,15 @@ def package(estimator: Any, features: str, cases: Cases, provenance: dict[str, A
         "seqtune.tree.payoffs": pack_floats(payoffs),
     }
     return Model.from_bytes(seal(proto, "model", metadata), "native" if native else "onnxruntime")
+
+
+def _misdescribed(cases: Cases) -> Cases:
+    """A search earns its keep where the machine's speeds are not what the model assumed."""
+    generator, spaces = np.random.default_rng(0), []
+    sample = cases.take(generator.integers(len(cases), size=min(max(len(cases) // 20, 200), 8000)))
+    for space in sample.spaces:
+        actual = with_other_speeds(space.actual, generator, 1.5)
+        spaces.append(
+            MappingSpace(space.kernel, space.machine, space.variant, actual, space.factors)
+        )
+    return Cases(spaces, sample.sizes)

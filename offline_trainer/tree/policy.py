@@ -4,11 +4,14 @@ states that it reaches itself, down the gradient of the time that its own mappin
 Imitation alone stalls: many mappings are nearly as good as the best, and their mean is not.
 """
 
+import re
+
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
 from offline_trainer.feedback import progress
+from offline_trainer.kernels import Kernel
 from offline_trainer.tree.cases import Cases, Floats
 from offline_trainer.tree.draft import TREE_FEATURES, Draft
 from offline_trainer.tree.labels import optimised
@@ -21,9 +24,10 @@ HIDDEN = (128, 64)  # the latency budget
 _LABELLED_CASES, _LABEL_EFFORT = 3000, 400
 _IMITATION_STEPS = 600
 _BATCH, _PAIRS = 128, 4
-_RATE, FURTHER_RATE = 3e-3, 1e-3
-_SPARSITY = 0.0
-_SPREADS = {"block": 0.7, "ways": 0.7, "grain": 0.8}  # of the changes tried, in octaves
+_RATE, FURTHER_RATE = 5e-3, 1.5e-3
+_DECAY = 3  # over the root of the number of steps
+_SPARSITY = 1.5e-4
+_SPREADS = {"block": 0.6, "ways": 0.6, "grain": 0.7}  # of the changes tried, in octaves
 
 
 def imitate(cases: Cases, generator: np.random.Generator, cross_level: bool = True) -> Network:
@@ -31,6 +35,7 @@ def imitate(cases: Cases, generator: np.random.Generator, cross_level: bool = Tr
     labelled = cases.take(slice(_LABELLED_CASES))
     best = optimised(labelled, labelled.hand_rule(), _seed(generator), _LABEL_EFFORT)
     inputs, labels = labelled.examples(TREE_FEATURES, best)
+    _start_grains(labels, cases.spaces[0].kernel)
     kernel = cases.spaces[0].native_kernel
     hidden = [
         not cross_level and lib.sq_features_cross_level(kernel, at) for at in range(inputs.shape[1])
@@ -42,21 +47,29 @@ def imitate(cases: Cases, generator: np.random.Generator, cross_level: bool = Tr
     return network
 
 
+def _start_grains(labels: Floats, kernel: Kernel) -> None:
+    """Loops along rows start at a vector's width. No gradient leads there: less gains nothing."""
+    rows = {word for array in kernel.arrays for word in re.findall(r"\w+", array.shape[-1])}
+    for at, loop in enumerate(kernel.loops):
+        labels[:, 2 * len(kernel.loops) + at] = 4 if loop.size in rows else 1
+
+
 def improve(
     network: Network, cases: Cases, steps: int, generator: np.random.Generator, rate: float = _RATE
 ) -> None:
     space = cases.spaces[0]
-    for at, value in enumerate((0.4, 0.5, 0.5, 1, 2)):
-        lib.sq_tweak[at] = value
+    decay = min(_DECAY / np.sqrt(max(steps, 1)), 0.05)
     spread = np.append(np.repeat(list(_SPREADS.values()), len(space.kernel.loops)), 1)
     for step in progress(range(steps), f"Training {space.kernel.name}"):
         done = step / steps
         batch = cases.take(generator.integers(len(cases), size=_BATCH))
-        narrowed = (spread * 0.5**done).astype(np.float32)
+        narrowed = (spread * 0.35**done).astype(np.float32)
         draft = Draft(space, network.graph())
         inputs, gradient = draft.explore(batch, _seed(generator), narrowed, _PAIRS)
         network.forward(inputs)
-        network.descend(gradient, rate * min((step + 1) / 50, 1) * (1 - done), _SPARSITY)
+        network.descend(
+            gradient, rate * min((step + 1) / 50, 1) * (1 - done), float(decay), _SPARSITY
+        )
 
 
 def follow_examples(

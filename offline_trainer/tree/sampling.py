@@ -80,3 +80,11 @@ def random_cases(
     if not fits.any():
         raise SeqtuneError(f"no block of {spaces[0].kernel.name} fits any machine", "nothing_fits")
     return cases.take(fits)
+
+
+def unseen_cases(kernel: Kernel, level_count: int, count: int) -> Cases:
+    """The test cases: each on a machine of its own, from a stream that no training seed gives."""
+    generator = np.random.default_rng([level_count, 2**32])
+    machines = [random_machine(generator, level_count) for _ in range(count)]
+    spaces = [MappingSpace(kernel, each, random_variant(kernel, generator)) for each in machines]
+    return random_cases(spaces, count, generator)

@@ -8,14 +8,13 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from offline_trainer.kernels import BUILTIN_KERNELS, Kernel, load_kernel
-from offline_trainer.learners import make_learner, wants_raw_features
+from offline_trainer.learners import learner_name, make_learner, wants_raw_features
 from offline_trainer.tree import policy
 from offline_trainer.tree.calibration import calibrated_cases
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.draft import PAPER_FEATURES, TREE_FEATURES
 from offline_trainer.tree.evidence import Evidence, Examples
 from offline_trainer.tree.labels import optimised
-from offline_trainer.tree.network import Network
 from offline_trainer.tree.packaging import package
 from offline_trainer.tree.sampling import random_cases, random_variant, training_spaces
 from offline_trainer.tree.space import MappingSpace
@@ -43,8 +42,9 @@ def train_tree(
         if learner is not None:
             return _fit_learner(evidence, learner, own, generator, effort, provenance)
         cases = _any_cases(evidence.kernel, effort, generator)
-        network = _bundled_network(evidence, cases)
-        if network is None:
+        if (own or evidence.examples) and (bundled := bundled_model(evidence.kernel)):
+            network = policy.network_of(bundled, cases)
+        else:
             network = policy.imitate(cases, generator, cross_level)
             policy.improve(network, cases, int(_STEPS * effort), generator)
         if own:
@@ -89,13 +89,9 @@ def _own_cases(
     return random_cases(spaces, count, generator) if spaces else None
 
 
-def _bundled_network(evidence: Evidence, cases: Cases) -> Network | None:
-    """With data of its own, a built-in kernel goes on from its bundled model."""
-    kernel = evidence.kernel
-    has_data = evidence.timings or evidence.examples or evidence.machines
-    if has_data and kernel.name in BUILTIN_KERNELS and kernel == load_kernel(kernel.name):
-        return policy.network_of(Model.load(kernel.name), cases)
-    return None
+def bundled_model(kernel: Kernel) -> Model | None:
+    is_built_in = kernel.name in BUILTIN_KERNELS and kernel == load_kernel(kernel.name)
+    return Model.load(kernel.name) if is_built_in else None
 
 
 def _fit_learner(
@@ -115,7 +111,7 @@ def _fit_learner(
     features = PAPER_FEATURES if wants_raw_features(learner) else TREE_FEATURES
     rows = [group.cases.examples(features, group.mappings) for group in groups]
     inputs, labels = (np.vstack(part).astype(np.float64) for part in zip(*rows, strict=True))
-    name = learner if isinstance(learner, str) else type(learner).__name__
+    name = learner_name(learner)
     estimator = make_learner(learner, provenance["seed"])
     try:
         with warnings.catch_warnings():

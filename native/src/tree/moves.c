@@ -36,7 +36,9 @@ static bool change(const sq_problem *problem, const seqtune_decision *from, int 
                    float *proposal) {
     const sq_kernel *kernel = problem->rules->kernel;
     int loop = move / SQ_LOOP_MOVES, kind = move % SQ_LOOP_MOVES;
-    if (loop == kernel->loop_count) return proposal[3 * loop] *= -1, true;
+    if (move == SQ_STEP_MOVES(kernel->loop_count) - 1)
+        return proposal[3 * kernel->loop_count] *= -1, true;
+    if (loop >= kernel->loop_count) return false;
     float block = sq_log2((float)from->steps[step].tunables[loop]);
     if (kind == SQ_HALVE) return proposal[loop] = block - 0.8f, true;
     if (kind == SQ_DOUBLE) return proposal[loop] = block + 1.2f, true;
@@ -65,5 +67,17 @@ bool sq_move(const sq_policy *policy, const sq_problem *problem, const seqtune_d
         sq_proposal_of(problem, step, from, proposal);
         sq_proposal_apply(problem, step, proposal, to);
     }
+    return true;
+}
+
+bool sq_guess(const sq_rules *rules, int move, sq_speeds *speeds) {
+    int per_step = SQ_STEP_MOVES(rules->loops), step = move / per_step;
+    int guess = move % per_step - SQ_LOOP_MOVES * rules->loops;
+    if (guess < 0 || guess >= SQ_GUESSES || (guess >= SQ_FEWER_FLOPS && step)) return false;
+    float *first = guess >= SQ_FEWER_FLOPS    ? speeds->flops
+                   : guess >= SQ_LESS_LATENCY ? &speeds->latency[step]
+                                              : &speeds->bandwidth[step];
+    for (int at = guess >= SQ_FEWER_FLOPS ? rules->steps : 0; at >= 0; at--)
+        first[at] = sq_clamp(first[at] * (guess % 2 ? 4 : 0.25f), 1e-12f, 1e24f);
     return true;
 }

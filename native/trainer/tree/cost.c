@@ -2,6 +2,8 @@
  */
 #include "path.h"
 
+#define SECOND_BUFFER 0.004f /* the part of the time that switching buffers takes */
+
 /* The part of a level's bandwidth that its working children can draw. */
 static float drawn(const sq_space *space, const sq_path *path, int step) {
     const seqtune_level *levels = space->actual.at;
@@ -15,7 +17,7 @@ static float drawn(const sq_space *space, const sq_path *path, int step) {
         float warps = threads / speeds->lanes; /* each keeps a few loads in flight */
         return sq_least(2 * part * warps / (warps + space->constants.warps / 2), 1);
     }
-    if (!space->rules.step[step].is_cache) return part; /* each child has a link of its own */
+    if (!sq_is_cached(space, step)) return part; /* each child has a link of its own */
     for (int below = step + 1; below < speeds->unit; below++)
         part *= path->ways[below] / (float)levels[below].children;
     if (levels[step].kind != SEQTUNE_MEMORY) return part;
@@ -28,24 +30,39 @@ static float start_seconds(const sq_space *space, const sq_path *path, int step)
     int64_t kind = space->actual.at[step].kind;
     if (kind == SEQTUNE_DEVICE) return c->launch_seconds;
     if (kind == SEQTUNE_MULTIPROCESSOR) return 2 * space->speeds.latency[step];
-    if (!space->rules.step[step].is_cache)
+    if (!sq_is_cached(space, step))
         return c->child_latencies * space->speeds.latency[step] * path->ways[step];
-    if (step && space->rules.step[step - 1].is_cache) return 0;
+    if (step && sq_is_cached(space, step - 1)) return 0;
     float threads = 1;
     for (int below = step; below < path->steps; below++) threads *= path->ways[below];
     return threads > 1 ? c->fork_seconds + c->thread_seconds * threads : 0;
 }
 
-/* The part of the shorter of a level's work and its transfers that the longer does not hide. */
-static float exposure(const sq_space *space, const sq_path *path, int step, int pipeline) {
+/* Caches prefetch by themselves, and a multiprocessor has other warps to run. */
+static bool hides_latency(const sq_space *space, int step) {
+    return sq_is_cached(space, step) || space->actual.at[step].kind == SEQTUNE_MULTIPROCESSOR;
+}
+
+/* The wait for each block, whatever its size. */
+static float block_seconds(const sq_space *space, const sq_path *path, int step) {
+    float latencies = hides_latency(space, step) ? 0.1f : 1;
+    if (space->actual.at[step].kind == SEQTUNE_CLUSTER)
+        latencies += space->constants.message_latencies * path->ways[step];
+    return latencies * space->speeds.latency[step];
+}
+
+/* The time of a level's work and its transfers together. */
+static float overlapped(const sq_space *space, const sq_path *path, int step, int pipeline,
+                        float work, float transfers) {
     const sq_constants *c = &space->constants;
-    /* A cache prefetches by itself, so a second buffer only takes up room. */
-    if (space->rules.step[step].is_cache) return c->cache_exposure + 0.01f * (float)(pipeline - 1);
-    if (space->actual.at[step].kind == SEQTUNE_MULTIPROCESSOR)
-        return c->cache_exposure + 0.01f * (float)(pipeline - 1);
-    if (pipeline == 1) return 1;
+    float longer = sq_most(work, transfers), shorter = sq_least(work, transfers);
+    if (pipeline == 2) longer *= 1 + SECOND_BUFFER;
+    if (hides_latency(space, step))
+        return longer + c->cache_exposure * shorter * (0.3f + 0.7f * shorter / longer);
+    if (pipeline == 1) return work + transfers;
     /* Nothing hides the first block of each parent. */
-    return c->pipeline_exposure + path->count[step] / path->count[step + 1];
+    float first = path->count[step] / path->count[step + 1];
+    return longer + shorter * sq_least(c->pipeline_exposure + first, 1);
 }
 
 float sq_cost(const sq_case *one, const seqtune_decision *decision) {
@@ -56,13 +73,10 @@ float sq_cost(const sq_case *one, const seqtune_decision *decision) {
     for (int step = path.steps - 1; step >= 0; step--) {
         float transfers = sq_traffic_bytes(one, &path, decision, step) /
                           (space->speeds.bandwidth[step] * drawn(space, &path, step));
-        bool is_hidden = space->rules.step[step].is_cache ||
-                         space->actual.at[step].kind == SEQTUNE_MULTIPROCESSOR;
-        transfers += path.count[step + 1] * space->speeds.latency[step] * (is_hidden ? 0.1f : 1);
-        seconds = sq_most(seconds, transfers) +
-                  exposure(space, &path, step, decision->steps[step].pipeline) *
-                      sq_least(seconds, transfers) +
-                  path.count[step] * start_seconds(space, &path, step);
+        transfers += path.count[step + 1] * block_seconds(space, &path, step);
+        seconds =
+            overlapped(space, &path, step, decision->steps[step].pipeline, seconds, transfers) +
+            path.count[step] * start_seconds(space, &path, step);
     }
     return seconds + space->constants.call_seconds;
 }

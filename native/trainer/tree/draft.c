@@ -4,6 +4,10 @@
 
 #include "space.h"
 
+#define SLACK 1.2f /* octaves by which an output may ask for more than it gets */
+#define LEASH 0.015f
+#define MOST_GAIN 0.5 /* that one case adds to a payoff */
+
 struct sq_draft {
     seqtune_model model; /* only its graph and its widths */
     sq_policy policy;
@@ -83,7 +87,24 @@ static float loss_with(const trial *t, const float *proposal, seqtune_decision *
     return logf(sq_cost(t->one, scratch) / t->seconds);
 }
 
-float sq_tweak[8];
+/* An output far past what takes effect has no gradient, and would drift. This draws it back. */
+static void start_with_leash(const trial *t, const float *centre, float *gradient) {
+    int loops = t->decision->tunable_count;
+    const seqtune_step *own = &t->decision->steps[t->step];
+    for (int at = 0; at < SQ_PROPOSAL_WIDTH(loops); at++) {
+        int loop = at % loops, group = at / loops;
+        float block = sq_log2((float)own->tunables[loop]), ways = sq_log2((float)own->ways[loop]);
+        float low[] = {-0.5f, -0.5f, -0.5f, -1};
+        float high[] = {block + SLACK, ways + SLACK, sq_clamp(block, 0, 6) + 0.5f, 1};
+        float excess = centre[at] - sq_clamp(centre[at], low[group], high[group]);
+        gradient[at] = LEASH * sq_clamp(excess, -2, 2);
+    }
+}
+
+/* A bad change says little by being very bad, and would drown the others. */
+static float tempered(float loss) {
+    return loss > 0 ? loss / (1 + loss / 0.3f) : 1.5f * loss / (1 - loss / 2);
+}
 
 static void estimate_gradient(const trial *t, sq_random *random, const float *spread, int pairs,
                               float *gradient) {
@@ -92,22 +113,17 @@ static void estimate_gradient(const trial *t, sq_random *random, const float *sp
     seqtune_decision scratch;
     sq_decision_copy(&scratch, t->decision);
     sq_policy_propose(t->policy, &t->one->problem, t->decision, t->step, centre);
-    memset(gradient, 0, (size_t)width * sizeof *gradient);
+    start_with_leash(t, centre, gradient);
     for (int pair = 0; pair < pairs; pair++) {
         float noise[SQ_PROPOSAL_ROOM], up[SQ_PROPOSAL_ROOM], down[SQ_PROPOSAL_ROOM];
-        float reach = sq_exp2(sq_tweak[2] * sq_random_normal(random));
         for (int at = 0; at < width; at++) {
-            noise[at] = sq_random_uniform(random) < sq_tweak[0] ? sq_random_normal(random) : 0;
-            up[at] = centre[at] + noise[at] * spread[at] * reach;
-            down[at] = centre[at] - noise[at] * spread[at] * reach;
+            noise[at] = sq_random_below(random, 2) ? sq_random_normal(random) : 0;
+            up[at] = centre[at] + noise[at] * spread[at];
+            down[at] = centre[at] - noise[at] * spread[at];
         }
-        float losses[2] = {loss_with(t, up, &scratch), loss_with(t, down, &scratch)};
-        for (int side = 0; side < 2; side++) {
-            float loss = losses[side];
-            losses[side] = loss > 0 ? sq_tweak[3] * loss / (1 + loss / sq_tweak[1])
-                                    : loss / (1 - loss / sq_tweak[4]);
-        }
-        for (int at = 0; at < width; at++) gradient[at] += (losses[0] - losses[1]) * noise[at];
+        float slope = tempered(loss_with(t, up, &scratch));
+        slope -= tempered(loss_with(t, down, &scratch));
+        for (int at = 0; at < width; at++) gradient[at] += slope * noise[at];
     }
 }
 
@@ -133,16 +149,31 @@ size_t sq_draft_explore(sq_draft *draft, const sq_cases *cases, uint64_t seed, c
     return rows;
 }
 
+/* Leaves the draft bound to the speeds that it guessed. */
+static bool guess(sq_draft *draft, const sq_case *one, int move, seqtune_decision *decision) {
+    const sq_space *space = one->space;
+    sq_speeds speeds = space->assumed;
+    if (!sq_guess(&space->rules, move, &speeds)) return false;
+    sq_policy_bind(&draft->policy, &space->rules, &speeds, space->variant_choices);
+    draft->bound_to = NULL;
+    return sq_walk(&draft->policy, &one->problem, 0, decision);
+}
+
 void sq_draft_payoffs(sq_draft *draft, const sq_cases *cases, double *gains, double *counts) {
     for (size_t at = 0; at < cases->count; at++) {
         sq_case one;
         seqtune_decision decision, moved;
         if (!answer(draft, cases, at, &one, &decision)) continue;
         float seconds = sq_cost(&one, &decision);
-        for (int move = 0; move < (int)sq_space_moves(one.space); move++) {
-            if (!sq_move(&draft->policy, &one.problem, &decision, move, &moved)) continue;
-            int class = sq_move_class(&one.space->rules, move);
-            gains[class] += fmax(log(seconds / sq_cost(&one, &moved)), 0);
+        int moves = (int)sq_space_moves(one.space);
+        sq_decision_copy(&moved, &decision);
+        for (int round = 0; round < 2 * moves; round++) { /* guesses last */
+            int move = round % moves, class = sq_move_class(&one.space->rules, move);
+            bool made = round < moves
+                            ? sq_move(&draft->policy, &one.problem, &decision, move, &moved)
+                            : guess(draft, &one, move, &moved);
+            if (!made || sq_decision_equal(&moved, &decision)) continue;
+            gains[class] += fmin(fmax(log(seconds / sq_cost(&one, &moved)), 0), MOST_GAIN);
             counts[class]++;
         }
     }

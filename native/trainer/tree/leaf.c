@@ -51,7 +51,8 @@ static float cpu_seconds(const sq_case *one, const sq_path *path) {
         moves += rows * row * (float)(array->read + array->written);
     }
     float arithmetic = multiply_adds(one, path) * per_element * sq_most(c->chains / sums, 1);
-    moves *= tiles * c->load_cost;
+    moves *= tiles * c->load_cost * (path->is_misaligned ? 1 + c->misalignment : 1);
+    if (!sq_is_cached(space, path->steps - 1)) moves *= c->uncached_load_cost;
     float operations = sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves) +
                        tiles * c->tile_overhead + path->count[path->steps] * c->leaf_overhead;
     float threads = sharers(one, path);
@@ -62,12 +63,13 @@ static float cpu_seconds(const sq_case *one, const sq_path *path) {
 static float gpu_seconds(const sq_case *one, const sq_path *path) {
     const sq_space *space = one->space;
     const sq_constants *c = &space->constants;
-    float block[SEQTUNE_MAX_LOOPS], outputs = 0, words = (float)space->rules.element_bytes / 4;
+    float block[SEQTUNE_MAX_LOOPS], inputs = 0, outputs = 0,
+                                    words = (float)space->rules.element_bytes / 4;
     sq_mean_block(path, path->steps, block);
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
          array++) {
         float rows, row = sq_row_of(array, block, &rows);
-        if (array->written) outputs += rows * row;
+        *(array->written ? &outputs : &inputs) += rows * row;
     }
     float warps = ceilf(sharers(one, path) / space->speeds.lanes);
     float threads = warps * space->speeds.lanes;
@@ -77,7 +79,8 @@ static float gpu_seconds(const sq_case *one, const sq_path *path) {
     float in_flight = warps * sqrtf(sq_clamp(outputs, 1, 16));
     float operations =
         multiply_adds(one, path) * sq_most(words, 1) * (1 + 4 * c->spill_cost * spilled) +
-        path->count[path->steps] * c->thread_overhead;
+        path->count[path->steps] *
+            (c->thread_overhead + (inputs + 2 * outputs) * c->shared_load_cost);
     return 2 * operations * threads / space->speeds.flops[path->steps] *
            (1 + c->warps / 2 / in_flight);
 }

@@ -43,6 +43,12 @@ void sq_path_trace(sq_path *path, const sq_case *one, const seqtune_decision *de
         }
         if (loop != one->vector_loop) continue;
         int64_t width = sq_vector_width(one->space);
+        path->is_misaligned = false;
+        for (int step = 0; step < steps; step++) {
+            int64_t block = decision->steps[step].tunables[loop];
+            path->is_misaligned |=
+                block % width && block < sq_parent(&one->problem, decision, step)[loop];
+        }
         path->vectors = 0;
         for (int at = 0; at < p.count; at++)
             path->vectors += p.repeats[at] * (float)sq_ceil_div(p.extent[at], width);

@@ -12,6 +12,7 @@ typedef struct sq_path {
     float count[SEQTUNE_MAX_LEVELS]; /* the product of `blocks` over the loops */
     float ways[SEQTUNE_MAX_LEVELS];  /* children in use */
     float vectors;                   /* along the vector loop at the leaf, short ones included */
+    bool is_misaligned;              /* some leaf begins inside a vector */
 } sq_path;
 
 static inline float sq_least(float a, float b) { return a < b ? a : b; }
@@ -34,6 +35,11 @@ static inline float sq_row_of(const sq_array_model *array, const float *block, f
 static inline void sq_mean_block(const sq_path *path, int level, float *block) {
     for (int loop = 0; loop < path->loops; loop++)
         block[loop] = path->extent[level][loop] / path->blocks[level][loop];
+}
+
+/* Whether a step's blocks reach its children through a hardware cache, rather than by a copy. */
+static inline bool sq_is_cached(const sq_space *space, int step) {
+    return space->rules.step[step].is_cache && space->actual.at[step].kind != SEQTUNE_CLUSTER;
 }
 
 /* Elements in a CPU's vector. */

@@ -80,7 +80,7 @@ static float cache_bytes(const sq_case *one, const sq_path *path, int step, cons
         kept = sq_least(kept, stays);
         while (rounds == 1) {
             if (--loop < 0) loop = path->loops - 1, level--;
-            bool is_copied_afresh = level >= 0 && !one->space->rules.step[level].is_cache;
+            bool is_copied_afresh = level >= 0 && !sq_is_cached(one->space, level);
             if (level < 0 || is_copied_afresh)
                 return total + is_copied_afresh * kept * repeats * moved;
             rounds = path->blocks[level + 1][loop] / path->blocks[level][loop];
@@ -92,7 +92,7 @@ static float cache_bytes(const sq_case *one, const sq_path *path, int step, cons
 float sq_traffic_bytes(const sq_case *one, const sq_path *path, const seqtune_decision *decision,
                        int step) {
     const seqtune_level *level = &one->space->actual.at[step];
-    bool is_cache = one->space->rules.step[step].is_cache;
+    bool is_cache = sq_is_cached(one->space, step);
     float weights[SQ_MAX_ARRAYS], total = 0;
     for (int at = 0; at < one->array_count; at++) {
         const sq_array_model *array = &one->arrays[at];
