@@ -36,7 +36,7 @@ typedef struct panel {
     int width, chains;
     const float *weights;
     size_t stride;
-    vec sums[2 * SUMS];
+    vec *sums;
 } panel;
 
 INLINE void accumulate(panel *p, int chain, const float *in, size_t at) {
@@ -85,8 +85,8 @@ INLINE void accumulate_active(panel *p, const float *in, size_t count) {
 
 INLINE void run_panel(const sq_step *step, const float *in, const float *bias, float *out,
                       size_t first, int width, bool sparse) {
-    panel p;
-    p.width = width;
+    vec sums[2 * SUMS]; /* apart from the panel, or Clang loses sight of its constants */
+    panel p = {.width = width, .sums = sums};
     p.chains = width <= 2 ? 4 : width <= 4 ? 2 : 1;
     p.weights = (const float *)step->table + first;
     p.stride = sq_padded(step->outputs);
