@@ -22,6 +22,9 @@ class Candidates(Protocol):
     def stream(self, sizes: Mapping[str, int], best: Decision | None) -> Iterator[Decision]:
         """May repeat itself, and ends. `best` is the fastest so far."""
 
+    def allows(self, sizes: Mapping[str, int], decision: Decision) -> bool:
+        """Whether a decision from an older table may still be timed."""
+
 
 class TreeCandidates:
     """The model's pick and the hand rule; then near and random mappings by turns."""
@@ -51,6 +54,9 @@ class TreeCandidates:
         for decision in itertools.chain.from_iterable(turns):
             if decision and self._space.cost(sizes, decision) <= limit:
                 yield decision
+
+    def allows(self, sizes: Mapping[str, int], decision: Decision) -> bool:
+        return self._space.is_legal(sizes, decision)
 
     def _near(
         self, sizes: Mapping[str, int], centre: Decision, rng: random.Random
@@ -88,15 +94,23 @@ class FlatCandidates:
             self._values.append(kernel.values.get(name) or (kernel.default[name],))
 
     def stream(self, sizes: Mapping[str, int], best: Decision | None) -> Iterator[Decision]:
-        kernel, labelled, labels = self._kernel, self._kernel.labelled, self._kernel.labels
-        case = [sizes[name] for name in kernel.sizes]
         for rows in self._chunks():
-            numbers = [
-                [labels[str(value)] for value in column] if name in labelled else column
-                for name, column in zip(kernel.tunables, rows.T.tolist(), strict=True)
-            ]
-            for row in rows[self._checker.holds(case, np.array(numbers).T)]:
-                yield Decision.from_row(dict(zip(kernel.tunables, row, strict=True)))
+            for row in rows[self._holds(sizes, rows)]:
+                yield Decision.from_row(dict(zip(self._kernel.tunables, row, strict=True)))
+
+    def allows(self, sizes: Mapping[str, int], decision: Decision) -> bool:
+        row = [decision.tunables.get(name) for name in self._kernel.tunables]
+        is_listed = all(value in values for value, values in zip(row, self._values, strict=True))
+        is_default = decision.tunables == self._kernel.default
+        return (is_listed or is_default) and bool(self._holds(sizes, np.array([row], object))[0])
+
+    def _holds(self, sizes: Mapping[str, int], rows: np.ndarray) -> np.ndarray:
+        kernel, labelled, labels = self._kernel, self._kernel.labelled, self._kernel.labels
+        numbers = [
+            [labels[str(value)] for value in column] if name in labelled else column
+            for name, column in zip(kernel.tunables, rows.T.tolist(), strict=True)
+        ]
+        return self._checker.holds([sizes[name] for name in kernel.sizes], np.array(numbers).T)
 
     def _chunks(self) -> Iterator[np.ndarray]:
         """Rows of values, as objects."""

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Protocol, Self
 
+from offline_trainer.measure.lock import INSIDE
 from runtime_plugin import SeqtuneError
 
 _PREPARE_LIMIT = 3600.0  # seconds
@@ -106,7 +107,7 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=2,  # what a kernel prints is no part of our result
                 pass_fds=[theirs.fileno()],
-                env={**self._defaults, **os.environ, "PYTHONPATH": path},
+                env={**self._defaults, **os.environ, "PYTHONPATH": path, INSIDE: "1"},
                 process_group=0,
             )
         return process, Connection(ours.detach()), folder

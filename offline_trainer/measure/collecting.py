@@ -127,6 +127,8 @@ def _visit(
     plan: _Plan, timer: Timer, source: Candidates, sizes: Sizes, history: History, visit: int
 ) -> Iterator[tuple[Decision, Timing]]:
     """Brings the decisions timed at these sizes up to what this visit should leave."""
+    for decision in [each for each in history if not source.allows(sizes, each)]:
+        del history[decision]
     target = min(plan.candidates, (visit + 1) * _PER_VISIT)
     if len(history) < target:
         for decision in source.stream(sizes, next(iter(medians(history)), None)):

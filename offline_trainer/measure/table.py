@@ -32,9 +32,10 @@ class TimingsFile:
         self._path, self._kernel, self._variant, self._backend = path, kernel, variant, backend
         self._names: dict[Machine, str] = {}
         self._histories: defaultdict[tuple[str, ...], History] = defaultdict(dict)
-        if path.is_dir() or not path.parent.is_dir():
-            cause = "is a folder" if path.is_dir() else "its folder does not exist"
-            raise SeqtuneError(f"{path}: {cause}")
+        if not path.parent.is_dir():
+            raise SeqtuneError(f"{path}: its folder does not exist")
+        if path.exists() and not path.is_file():
+            raise SeqtuneError(f"{path}: is not a plain file, so it cannot hold a table to resume")
         if path.is_file() and path.stat().st_size:
             _drop_cut_row(path)
             self._read(read_table(path))

@@ -45,7 +45,8 @@ def test_a_tree_kernel_is_timed_from_the_pick_and_the_hand_rule_on(seqtune, tmp_
 
 
 def test_the_model_back_end_simulates_any_machine_and_is_never_mixed_with_real_times(tmp_path):
-    table = collect("matmul", tmp_path / "t.csv", backend="model", machine="gpu1", candidates=2)
+    options = {"backend": "model", "machine": "gpu1", "candidates": 2, "budget": 3600}
+    table = collect("matmul", tmp_path / "t.csv", **options)
     kernel, rows = load_kernel("matmul"), pd.read_csv(table)
     assert len(rows) == 2 * len(plan_sizes(kernel, None, 0))
     row = rows.to_dict("records")[-1]
@@ -83,6 +84,12 @@ def test_only_legal_configurations_are_timed_and_a_rerun_adds_only_what_is_new(b
     collect(blur, table, sizes={"n": 20}, measure=by_tile)
     assert table.read_text().startswith(first)
     assert counts(table).tolist() == [7, 7, 7, 7, 7, 7]
+    blur.write_text(blur.read_text().replace("[4, 8, 16, ", "[2, ").replace("<= n", "<= n / 2"))
+    with table.open("a") as file:
+        file.write(first.splitlines()[1].split(",")[0] + ",20,32,plain,1e-9,ok\n")
+    collect(blur, table, sizes={"n": 20}, measure=by_tile)
+    assert counts(table).tolist() == [7] * 8 + [1]  # the row that is not legal is not timed again
+    blur.write_text(blur.read_text().replace("[2, ", "["))
     with pytest.raises(SeqtuneError, match="no configuration of blur is legal"):
         collect(blur, tmp_path / "none.csv", sizes={"n": 2}, measure=by_tile)
 
@@ -182,6 +189,7 @@ def test_a_machine_file_is_never_overwritten_and_its_name_is_no_path(blur, tmp_p
     assert all(name.startswith("blur_") for name in machines)
 
 
+@pytest.mark.filterwarnings("ignore:another seqtune is timing")
 def test_on_a_dask_cluster_two_timings_never_share_a_machine(blur, tmp_path):
     distributed = pytest.importorskip("distributed")
     log = tmp_path / "log"
