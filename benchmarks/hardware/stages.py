@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 import offline_trainer
 from offline_trainer.backends.problem import Problem
-from offline_trainer.feedback import progress
+from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import load_kernel
 from offline_trainer.measure.candidates import TreeCandidates
 from offline_trainer.measure.child import Child
@@ -20,7 +20,7 @@ from offline_trainer.measure.sizes import plan_sizes
 from offline_trainer.measure.sweep import compare, medians
 from offline_trainer.measure.timers import make_timer
 from offline_trainer.tree.space import MappingSpace
-from runtime_plugin import Machine, Model
+from runtime_plugin import Machine, Model, SeqtuneError
 
 SEED = 1  # not that of collect
 SEARCHED = 72  # mappings a size
@@ -89,9 +89,16 @@ def train(work, options):
         source = {"digest": hashlib.sha256(b"".join(inputs)).hexdigest(), "effort": options.effort}
         if work.load("train", f"{kernel}-{name}") != source:
             work.time_left()
+            path = work.path("train", f"{kernel}-{name}.onnx")
+            path.unlink(missing_ok=True)
+            work.save("train", f"{kernel}-{name}", {})
             learner = None if data else name
-            model = offline_trainer.train(kernel, data, learner=learner, effort=options.effort)
-            model.save(work.path("train", f"{kernel}-{name}.onnx"))
+            try:
+                model = offline_trainer.train(kernel, data, learner=learner, effort=options.effort)
+            except SeqtuneError as error:
+                warn(f"{kernel} has no contender {name}: {error}")
+                continue
+            model.save(path)
             work.save("train", f"{kernel}-{name}", source)
 
 
