@@ -111,13 +111,8 @@ def test_a_locale_with_decimal_commas(address, files, tmp_path):
 
 
 @pytest.mark.parametrize("target", sorted(path.stem for path in FUZZ.glob("fuzz_*.c")))
-def test_a_short_seeded_fuzz_run(address, files, tmp_path, target):
-    """A target with no folder of seeds reads ONNX files."""
+def test_a_short_seeded_fuzz_run(address, tmp_path, target):
     seeds = FUZZ / "seeds" / target.removeprefix("fuzz_")
-    onnx = [*files, *(ROOT / "runtime_plugin/models").glob("*.onnx")]
-    for seed in seeds.iterdir() if seeds.is_dir() else onnx:
-        shutil.copy(seed, tmp_path)
-    before = len(list(tmp_path.iterdir()))
-    runs = 30000 if seeds.is_dir() else 3000
-    run_sanitized(address / target, "-seed=1", f"-runs={runs}", tmp_path, cwd=tmp_path)
-    assert len(list(tmp_path.iterdir())) > before, "the fuzzer reached no new code"
+    runs = 3000 if any(seeds.glob("*.onnx")) else 30000
+    run_sanitized(address / target, "-seed=1", f"-runs={runs}", tmp_path, seeds, cwd=tmp_path)
+    assert any(tmp_path.iterdir()), "the fuzzer reached no new code"
