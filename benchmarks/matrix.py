@@ -58,7 +58,7 @@ def accuracy(truth, seconds, low, high):
 
 def validate():
     summary = {}
-    for path in sorted(MATRICES.glob("*.csv"), reverse=True):
+    for path in sorted(MATRICES.glob("*.csv"), key=lambda path: ("2006" not in path.stem, path)):
         run = kept(path.stem, lambda path=path: seqtune("validate", path, "--format", "json"))
         answer = json.loads(run["output"])
         scores = pd.DataFrame(answer["results"]).set_index(["k", "method"])

@@ -88,7 +88,7 @@ def test_the_blend_drops_a_bad_member_and_widens_doubtful_cells():
     doubt = np.tile([0.01, 0.1], 1000)
     answers = np.column_stack([random.normal(0, doubt), random.normal(0.5, 1, 2000)])
     known = np.arange(2000) < 1000
-    trial = Trial(answers, np.log(doubt)[:, None], np.where(known, 0, np.nan), known)
+    trial = Trial(answers, np.log(doubt)[:, None], np.where(known, 0, np.nan), known, np.ones(2))
     ((predictions, margins),) = blend([trial])
     assert np.abs(predictions - answers[:, 0]).mean() < 0.01
     for kind in (slice(1000, None, 2), slice(1001, None, 2)):

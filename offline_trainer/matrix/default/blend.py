@@ -21,6 +21,7 @@ class Trial:
     doubts: np.ndarray  # [cells, signs]: the logarithms of whatever foretells a large error
     truth: np.ndarray  # NaN for the holes
     own: np.ndarray  # the cells that the members learned from, each answered without itself
+    discounts: np.ndarray  # [members]: the error on a hole, as a share of that on a known cell
 
     @property
     def checked(self) -> np.ndarray:
@@ -28,7 +29,7 @@ class Trial:
 
     def scaled_errors(self, cells: np.ndarray) -> np.ndarray:
         """Relative to the best member's, so that an erratic column does not outvote the rest."""
-        errors = (self.answers - self.truth[:, None])[cells]
+        errors = (self.answers - self.truth[:, None])[cells] * self.discounts
         return errors / (np.abs(errors).mean(axis=0).min() + FLOOR) if len(errors) else errors
 
 

@@ -137,7 +137,7 @@ class _Job:
         related = _related(self.factors, self.known, task.column)
         centred = (self.factors.fill(others) - self.factors.mean)[:, related]
         column = Column(target, centred, self.known[:, related], asked)
-        return Trial(*_ask_members(column, random), truth[asked], ~np.isnan(target[asked]))
+        return _ask_members(column, truth[asked], random)
 
 
 def _related(factors: Factors, known: np.ndarray, column: int) -> np.ndarray:
@@ -152,8 +152,8 @@ def _tree_count(known: int) -> int:
     return 30 if known < 72 else 100 if known < 10_000 else 40
 
 
-def _ask_members(column: Column, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The answers of every member that has enough known cells to work with, and the doubts."""
+def _ask_members(column: Column, truth: np.ndarray, random: np.random.Generator) -> Trial:
+    """The answers of every member that has enough known cells to work with."""
     count = len(column.known)
     others = column.others[column.asked]
     answers = [linear(column)]
@@ -163,8 +163,13 @@ def _ask_members(column: Column, random: np.random.Generator) -> tuple[np.ndarra
     ]
     if count >= 3:
         answers += [curved(column), *crosses(column).T]
+    discounts = np.ones(len(answers))
     if count >= 8:
         forest, kriged, spread = twins(refill(column), _tree_count(count), random)
         answers += [forest, kriged, np.median([answers[1], answers[2], forest], axis=0)]
         doubts.append(np.log(spread + FLOOR))
-    return np.column_stack(answers), np.column_stack(doubts)
+        # A known cell hears a fifth of the trees, and a hole all of them. In a long column that
+        # is enough to turn the forest from the best member into a middling one.
+        discounts = np.append(discounts, (0.8, 0.9, 1.0) if count >= 200 else np.ones(3))
+    own = ~np.isnan(column.target[column.asked])
+    return Trial(np.column_stack(answers), np.column_stack(doubts), truth, own, discounts)
