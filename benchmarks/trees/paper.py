@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from offline_trainer.evaluation.result import geometric_mean
+from offline_trainer.evaluation.simulated import REFERENCE_EFFORT, decided
 from offline_trainer.kernels import Kernel, load_kernel
 from offline_trainer.learners import LEARNERS
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.evidence import Evidence, Examples
 from offline_trainer.tree.labels import optimised
-from offline_trainer.tree.scoring import REFERENCE_EFFORT, decided
 from offline_trainer.tree.space import MappingSpace
 from offline_trainer.tree.training import train_tree
 from runtime_plugin import Machine, Model

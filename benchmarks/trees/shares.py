@@ -11,13 +11,13 @@ import numpy as np
 
 from offline_trainer import train
 from offline_trainer.evaluation.result import geometric_mean
+from offline_trainer.evaluation.simulated import decided, searched, shares
 from offline_trainer.kernels import Kernel, load_kernel
 from offline_trainer.tree.bundle import EFFORTS
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.evidence import Evidence
 from offline_trainer.tree.machines import with_other_speeds, without
 from offline_trainer.tree.sampling import random_cases, unseen_cases
-from offline_trainer.tree.scoring import decided, searched, shares
 from offline_trainer.tree.space import MappingSpace
 from offline_trainer.tree.training import train_tree
 from runtime_plugin import Machine, Model

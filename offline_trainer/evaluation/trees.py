@@ -17,6 +17,7 @@ from offline_trainer.evaluation.result import (
     Evaluation,
     geometric_mean,
 )
+from offline_trainer.evaluation.simulated import REFERENCE_EFFORT, decided, searched
 from offline_trainer.feedback import progress
 from offline_trainer.flat.cases import Flags, some_timings
 from offline_trainer.kernels import Kernel, Value
@@ -26,7 +27,6 @@ from offline_trainer.tree.calibration import usable_timings
 from offline_trainer.tree.evidence import Evidence
 from offline_trainer.tree.labels import fastest, optimised
 from offline_trainer.tree.sampling import unseen_cases
-from offline_trainer.tree.scoring import REFERENCE_EFFORT, decided, searched
 from offline_trainer.tree.space import MappingSpace
 from offline_trainer.tree.training import bundled_model, train_tree
 from runtime_plugin import Decision, Tuner

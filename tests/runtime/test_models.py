@@ -58,7 +58,7 @@ def test_files_that_cannot_be_used(tmp_path):
     whole = model.to_bytes()
     damaged = whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:]
     for content, status, message in [
-        (None, "unreadable", "No such file"),
+        (None, "unreadable", "no such file"),
         (whole[:5000], "bad_model", "cut"),
         (b"just some text", "bad_model", "ONNX"),
         (damaged, "bad_model", "checksum"),

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import runtime_plugin
+from offline_trainer.evaluation.simulated import decided, searched, shares
 from offline_trainer.kernels import BUILTIN_KERNELS, Kernel, load_kernel
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.machines import with_other_speeds, without
 from offline_trainer.tree.sampling import random_cases, unseen_cases
-from offline_trainer.tree.scoring import decided, searched, shares
 from offline_trainer.tree.space import MappingSpace
 from runtime_plugin import Machine, Model
 from runtime_plugin.machine_files import NAMED_MACHINES

@@ -6,12 +6,12 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 from offline_trainer import evaluate, train
+from offline_trainer.evaluation.simulated import decided
 from offline_trainer.feedback import SeqtuneWarning
 from offline_trainer.kernels import load_kernel
 from offline_trainer.learners import LEARNERS
 from offline_trainer.tree.evidence import Evidence
 from offline_trainer.tree.sampling import random_cases, unseen_cases
-from offline_trainer.tree.scoring import decided
 from offline_trainer.tree.space import CONSTANTS, MappingSpace
 from offline_trainer.tree.training import train_tree
 from runtime_plugin import Decision, Machine, Model, SeqtuneError

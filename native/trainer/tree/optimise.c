@@ -3,8 +3,6 @@
 
 #include "space.h"
 
-#define RESTARTS 4
-
 static void random_step(const sq_problem *problem, sq_random *random, int step,
                         seqtune_decision *decision) {
     int loops = problem->rules->loops;
@@ -79,21 +77,45 @@ static void follow(const sq_problem *problem, bool evens, int step, const seqtun
     }
 }
 
+/* A change from below: other blocks or ways at this step, and a parent's block made to fit them. */
+static void rebuild_parent(const sq_problem *problem, sq_random *random, int step,
+                           seqtune_decision *to) {
+    seqtune_step *own = &to->steps[step], *above = own - 1;
+    int loops = problem->rules->loops;
+    float proposal[SQ_PROPOSAL_ROOM];
+    sq_proposal_of(problem, step - 1, to, proposal);
+    for (int loop = 0; loop < loops; loop++) {
+        int64_t *block = &own->tunables[loop], *ways = &own->ways[loop];
+        int64_t rounds = sq_ceil_div(sq_ceil_div(above->tunables[loop], *block), *ways);
+        int64_t *counts[] = {block, ways, &rounds};
+        int64_t *count = counts[sq_random_below(random, 3)];
+        float factor = sq_exp2(0.6f * sq_random_normal(random));
+        if (count != ways || !problem->rules->kernel->loops[loop].reduction)
+            *count = sq_max((int64_t)((float)*count * factor + sq_random_uniform(random)), 1);
+        float wanted = (float)*block * (float)*ways * (float)rounds;
+        proposal[loops + loop] += sq_random_normal(random) * (float)sq_random_below(random, 2);
+        proposal[loop] = sq_log2(wanted), proposal[2 * loops + loop] = 2 * SQ_VERBATIM;
+    }
+    sq_proposal_apply(problem, step - 1, proposal, to);
+}
+
 static bool mutate(const sq_problem *problem, sq_random *random, const seqtune_decision *from,
                    seqtune_decision *to) {
     int step = (int)sq_random_below(random, from->step_count);
-    int64_t kind = sq_random_below(random, 10);
+    int64_t kind = sq_random_below(random, 11);
     if (kind == 0) {
         int moves = from->step_count * SQ_STEP_MOVES(from->tunable_count);
         return sq_move(NULL, problem, from, (int)sq_random_below(random, moves), to);
     }
     sq_decision_copy(to, from);
-    if (kind < 6)
+    if (kind == 10 && step)
+        rebuild_parent(problem, random, step--, to);
+    else if (kind < 6 || kind == 10)
         shake(problem, random, step, to);
     else
         for (int64_t changes = 1 + (kind == 9); changes--;) nudge(problem, random, step, to);
     if (sq_decision_equal(to, from)) return false;
-    follow(problem, sq_random_below(random, 3) > 0, step, from, to);
+    follow(problem, kind != 10 && sq_random_below(random, 3) > 0, step, from, to);
     if (kind == 1 && step + 1 < to->step_count) {
         shake(problem, random, step + 1, to);
         follow(problem, true, step + 1, from, to);
@@ -123,15 +145,18 @@ static void anneal(const sq_case *one, sq_random *random, size_t rounds, float h
     }
 }
 
+/* Short runs from many starts; then a long, cool one from the best. */
 void sq_optimise(const sq_case *one, sq_random *random, size_t effort, seqtune_decision *decision) {
-    size_t rounds = effort * (size_t)decision->step_count / (RESTARTS + 1) + 1;
+    size_t budget = effort * (size_t)decision->step_count, restarts = 2 + effort / 600;
     found best = {.seconds = sq_cost(one, decision)};
     sq_decision_copy(&best.decision, decision);
-    for (int restart = 0; restart < RESTARTS; restart++) {
-        if (restart == 2) sq_hand_rule(&one->problem, decision);
-        if (restart == 3) sq_random_decision(&one->problem, random, decision);
-        anneal(one, random, rounds, restart ? 0.06f : 0.015f, decision, &best);
+    for (size_t restart = 0; restart < restarts; restart++) {
+        if (restart % 3 == 1) sq_decision_copy(decision, &best.decision);
+        if (restart % 3 == 2) sq_random_decision(&one->problem, random, decision);
+        if (restart % 3 == 0 && restart) sq_hand_rule(&one->problem, decision);
+        anneal(one, random, 3 * budget / 4 / restarts + 1, restart ? 0.12f : 0.03f, decision,
+               &best);
     }
-    anneal(one, random, rounds, 0.005f, &best.decision, &best);
+    anneal(one, random, budget / 4 + 1, 0.02f, &best.decision, &best);
     sq_decision_copy(decision, &best.decision);
 }
