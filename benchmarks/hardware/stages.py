@@ -82,15 +82,12 @@ def collect(work, options):
 def train(work, options):
     """A model is trained again when the bundled one, its timings or the effort has changed."""
     for kernel, name in itertools.product(work.kernels, ("collected", *PAPER_LEARNERS)):
-        data = [work.path("collect", f"{kernel}.csv")] if name == "collected" else []
+        data = _data(work, kernel, name)
         if data and not data[0].exists():
             continue
-        inputs = [Model.load(kernel).to_bytes(), *(path.read_bytes() for path in data)]
-        source = {"digest": hashlib.sha256(b"".join(inputs)).hexdigest(), "effort": options.effort}
+        source = {"digest": _digest(kernel, data), "effort": options.effort}
         if work.load("train", f"{kernel}-{name}") != source:
             work.time_left()
-            path = work.path("train", f"{kernel}-{name}.onnx")
-            path.unlink(missing_ok=True)
             work.save("train", f"{kernel}-{name}", {})
             learner = None if data else name
             try:
@@ -98,8 +95,17 @@ def train(work, options):
             except SeqtuneError as error:
                 warn(f"{kernel} has no contender {name}: {error}")
                 continue
-            model.save(path)
+            model.save(work.path("train", f"{kernel}-{name}.onnx"))
             work.save("train", f"{kernel}-{name}", source)
+
+
+def _data(work, kernel, name):
+    return [work.path("collect", f"{kernel}.csv")] if name == "collected" else []
+
+
+def _digest(kernel, data):
+    inputs = [Model.load(kernel).to_bytes(), *(path.read_bytes() for path in data)]
+    return hashlib.sha256(b"".join(inputs)).hexdigest()
 
 
 def final(work, options):
@@ -179,10 +185,12 @@ def smpi(work, options):
 
 
 def contenders(work, kernel, sizes):
+    """Their decisions. A model that is due to be trained again is left out."""
     models = {"bundled": Model.load(kernel)}
     for name in ("collected", *PAPER_LEARNERS):
-        if (path := work.path("train", f"{kernel}-{name}.onnx")).exists():
-            models[name] = Model.load(path)
+        digest = work.load("train", f"{kernel}-{name}").get("digest")
+        if digest and digest == _digest(kernel, _data(work, kernel, name)):
+            models[name] = Model.load(work.path("train", f"{kernel}-{name}.onnx"))
     picks = {name: model.bind(work.host).decide(**sizes) for name, model in models.items()}
     return picks | {"hand rule": MappingSpace(load_kernel(kernel), work.host).hand_rule(sizes)}
 
