@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -71,8 +72,9 @@ def files(tmp_path_factory):
 
 def run_sanitized(*command, **options):
     """Older sanitizers crash at start-up where addresses are as random as new kernels make them."""
-    fixed = ["setarch", platform.machine(), "-R"] if shutil.which("setarch") else []
-    return run(*fixed, *command, **options)
+    fixed = ["setarch", platform.machine(), "-R"]
+    allowed = shutil.which("setarch") and subprocess.run([*fixed, "true"]).returncode == 0
+    return run(*(fixed if allowed else []), *command, **options)
 
 
 def run_case(build, case, files, env=None):

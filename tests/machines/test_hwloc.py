@@ -192,7 +192,7 @@ def test_every_kernel_maps_on_the_public_topologies(public_topologies, shared_da
 
 @pytest.fixture(scope="module")
 def through_libhwloc(tmp_path_factory, installed):
-    need("pkg-config")
+    need("pkg-config", "c++")
     if subprocess.run(["pkg-config", "--atleast-version=2.4", "hwloc"]).returncode:
         lacking("libhwloc-dev")
     program = tmp_path_factory.mktemp("hwloc") / "print_hwloc"
