@@ -22,6 +22,13 @@ class Model:
     """Made by `Model.load`, or by training. `sizes`, `tunables`, `loops` and `variants` hold the
     kernel's names; a flat kernel has no loops."""
 
+    name: str
+    engine: str
+    sizes: tuple[str, ...]
+    tunables: tuple[str, ...]
+    loops: tuple[str, ...]
+    variants: tuple[str, ...]
+
     def __init__(self, load: Callable[..., int], source: tuple[object, ...], engine: str) -> None:
         if engine not in ("native", "onnxruntime"):
             raise SeqtuneError(f'there is no engine "{engine}"; there are native and onnxruntime')

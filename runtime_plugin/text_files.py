@@ -95,10 +95,12 @@ def _quote(text: str, error: ValueError) -> str:
 
 
 def match_keys(table: Mapping[Any, Any], known: Collection[str], place: str) -> dict[str, Any]:
-    """`table` under the lower-case keys in `known`, whatever the case and spacing of its own."""
+    """`table` under the keys in `known`, whatever the case and spacing of its own."""
     matched: dict[str, Any] = {}
+    spellings = {key.lower(): key for key in known}
     for written, value in table.items():
         key = "_".join(str(written).lower().replace("-", " ").split())
+        key = written if written in known else spellings.get(key, key)
         if key not in known:
             hint = did_you_mean(key[:80], known) or f" The keys are {', '.join(known)}."
             raise SeqtuneError(f'{place}: unknown key "{str(written)[:80]}".{hint}')

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 class Tuner(_fast.TunerBase):
     """Made by `Model.bind`. It never changes, so threads may share it."""
 
+    model: Model
+    machine: Machine
+    variant: dict[str, int | str]  # every variant of the kernel, defaults included
+
     def __init__(
         self, handle: Any, model: Model, machine: Machine, variant: dict[str, int | str]
     ) -> None:
@@ -27,7 +31,7 @@ class Tuner(_fast.TunerBase):
         self._handle = handle
         self.model = model
         self.machine = machine
-        self.variant = variant  # every variant of the kernel, defaults included
+        self.variant = variant
 
     def top(self, count: int, /, **sizes: SupportsIndex) -> list[Decision]:
         """Up to `count` distinct legal decisions, `decide`'s own first."""

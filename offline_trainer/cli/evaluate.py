@@ -51,7 +51,9 @@ def command(
     from offline_trainer.parallel import scheduled_on
 
     with scheduled_on(scheduler):
-        result = evaluate(sources[0], sources[1:], machines, hold_out, learner, seed, key, report)
+        result = evaluate(
+            sources[0], sources[1:], machines, hold_out, learner, seed, key=key, report=report
+        )
     if style == "json":
         print_json(result.to_dict())
     else:

@@ -12,7 +12,9 @@ from runtime_plugin.files import write_atomically
 @click.command("init")
 @click.argument("data", metavar="[[MACHINE=]DATA]...", nargs=-1)
 @key_option
-@click.option("-o", "output", metavar="FILE", help="Write this new file, not standard output.")
+@click.option(
+    "-o", "--output", "output", metavar="FILE", help="Write this new file, not standard output."
+)
 def command(data: tuple[str, ...], key: str | None, output: str | None) -> None:
     """Write a kernel file to edit, with the sizes, tunables and values that DATA holds.
 

@@ -52,6 +52,5 @@ def command(
     with scheduled_on(scheduler):
         model = train(first, data, machines, learner, seed, key=key, effort=effort)
     model.save(output)
-    click.echo(
-        f"Wrote {output}: a model of {model.name}, {len(model.to_bytes()):,} bytes.", err=True
-    )
+    sizes, tunables = (", ".join(names) or "none" for names in (model.sizes, model.tunables))
+    click.echo(f"Wrote {output}: {model.name}. Sizes: {sizes}. Tunables: {tunables}.", err=True)

@@ -36,6 +36,7 @@ def evaluate(
     hold_out: str | None = None,
     learner: Any = None,
     seed: int = 0,
+    *,
     key: Key = None,
     report: str | os.PathLike[str] | None = None,
 ) -> Evaluation:

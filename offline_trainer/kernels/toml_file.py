@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from offline_trainer.kernels.kernel import Array, Kernel, Loop, Value
 from runtime_plugin import SeqtuneError
 from runtime_plugin.errors import did_you_mean
 from runtime_plugin.model import as_value
-from runtime_plugin.text_files import read_toml
+from runtime_plugin.text_files import match_keys, read_toml
 
 KernelSource: TypeAlias = str | os.PathLike[str] | Kernel
 
@@ -81,19 +81,9 @@ def _assignments(table: dict[str, Any]) -> list[str]:
 class _Table:
     """A TOML table whose keys are known, in any letter case."""
 
-    def __init__(self, given: object, keys: Iterable[str], place: str) -> None:
+    def __init__(self, given: object, keys: Collection[str], place: str) -> None:
         self._place = place
-        self.entries: dict[str, Any] = {}
-        known = {key.lower(): key for key in keys}
-        for key, value in _typed(given, dict, place).items():
-            if key.strip().lower() not in known:
-                raise SeqtuneError(
-                    f'{place} has no "{key}"; it has {", ".join(keys)}.{did_you_mean(key, keys)}'
-                )
-            name = key if key in keys else known[key.strip().lower()]
-            if name in self.entries:
-                raise SeqtuneError(f'{place} sets "{name}" twice')
-            self.entries[name] = value
+        self.entries = match_keys(_typed(given, dict, place), keys, place)
 
     def get(self, key: str, kind: Any = object, default: object = None) -> Any:
         if key not in self.entries and default is None:

@@ -59,7 +59,7 @@ def measured_on(kernel: Kernel, machine: Machine, table: pd.DataFrame) -> Measur
         machine,
         variants,
         variant,
-        table.groupby([*kernel.variants, *kernel.sizes], observed=True).ngroup().to_numpy(),
+        table.groupby([*kernel.variants, *kernel.sizes], observed=True).ngroup().to_numpy(np.intp),
         table[list(kernel.sizes)].to_numpy(np.int64),
         table[kernel.columns(len(machine.levels))].to_numpy(np.int64),
         table["seconds"].to_numpy(np.float64),

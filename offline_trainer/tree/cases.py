@@ -103,7 +103,7 @@ class Cases:
     def examples(self, features: str, mappings: Mappings) -> tuple[Floats, Floats]:
         """What a learner sees at each step of each legal mapping, and what it should answer."""
         inputs, labels = self.rows_for(features)
-        arrays = map(pointer, (self._copy(mappings), inputs, labels))
+        arrays = (pointer(self._copy(mappings)), pointer(inputs), pointer(labels))
         rows = lib.sq_cases_examples(self.struct, features.encode(), *arrays)
         return inputs[:rows], labels[:rows]
 

@@ -70,7 +70,7 @@ class Network:
         for fan_in, fan_out in pairwise((inputs.shape[1], *hidden, labels.shape[1])):
             weights = generator.normal(0, np.sqrt(2 / fan_in), (fan_in, fan_out))
             layers.append((weights.astype(np.float32), np.zeros(fan_out, np.float32)))
-        layers[-1] = (layers[-1][0] / 4, labels.mean(axis=0))
+        layers[-1] = (layers[-1][0] / np.float32(4), labels.mean(axis=0))
         return cls(layers, inputs.mean(axis=0), visible / np.maximum(inputs.std(axis=0), 0.5))
 
     @classmethod
