@@ -1,5 +1,6 @@
 """Seconds per call from Python. Every loop's own cost is counted, on both sides."""
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import time
 
 import numpy as np
 import onnxruntime
+
+import runtime_plugin
 
 ROUNDS = 15
 
@@ -51,6 +54,7 @@ def time_calls(case):
 
 def time_imports():
     """Seconds to import runtime_plugin, and onnxruntime, each in a new process."""
+    compileall.compile_dir(runtime_plugin.__path__[0], quiet=1)  # as pip does when it installs
     script = (
         "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
     )
