@@ -136,7 +136,7 @@ class Model:
             tunables = entry.to_row() if isinstance(entry, Decision) else entry
             if not hasattr(tunables, "keys") or set(tunables) != set(self.tunables):
                 raise SeqtuneError(
-                    f"allow[{index}] is {tunables!r}; it must set exactly {', '.join(self.tunables)}"
+                    f"allow[{index}] is {tunables!r}; it must set just {', '.join(self.tunables)}"
                 )
             try:
                 numbers += numbers_of(tunables, self._layout)

@@ -56,9 +56,9 @@ static void assume_link(sq_speeds *speeds, const seqtune_level *level, int at) {
     else if (level->kind == SEQTUNE_MEMORY)
         bandwidth = 20e9f * sq_exp2(0.6f * sq_log2(units)), latency = 1e-7f;
     else if (level->kind == SEQTUNE_CACHE)
-        bandwidth = 64e9f * units, latency = 1.5e-8f;
+        bandwidth = 80e9f * units, latency = 1.5e-8f;
     else
-        bandwidth = 128e9f * units, latency = 5e-9f;
+        bandwidth = 160e9f * units, latency = 5e-9f;
     speeds->bandwidth[at] = bounded(level->bandwidth > 0 ? level->bandwidth : bandwidth);
     speeds->latency[at] = bounded(level->latency > 0 ? level->latency : latency);
 }

@@ -31,7 +31,7 @@ static float start_seconds(const sq_space *space, const sq_path *path, int step)
     if (kind == SEQTUNE_DEVICE) return c->launch_seconds;
     if (kind == SEQTUNE_MULTIPROCESSOR) return 2 * space->speeds.latency[step];
     if (!sq_is_cached(space, step))
-        return c->child_latencies * space->speeds.latency[step] * path->ways[step];
+        return c->child_latencies * space->speeds.latency[step] * sq_log2(2 * path->ways[step]);
     if (step && sq_is_cached(space, step - 1)) return 0;
     float threads = 1;
     for (int below = step; below < path->steps; below++) threads *= path->ways[below];

@@ -37,6 +37,14 @@ static float choose_tile(const sq_case *one, const sq_path *path, float *tile) {
     return rows * vectors;
 }
 
+/* Whether sums stay in registers over several operations. If not, the leaf only streams. */
+static bool accumulates(const sq_case *one) {
+    const sq_kernel *kernel = one->problem.rules->kernel;
+    for (int loop = 0; loop < kernel->loop_count; loop++)
+        if (kernel->loops[loop].reduction) return true;
+    return one->flops_per_point > 2;
+}
+
 static float cpu_seconds(const sq_case *one, const sq_path *path) {
     const sq_space *space = one->space;
     const sq_constants *c = &space->constants;
@@ -50,11 +58,15 @@ static float cpu_seconds(const sq_case *one, const sq_path *path) {
         if (array->loops >> one->vector_loop & 1) row *= per_element;
         moves += rows * row * (float)(array->read + array->written);
     }
-    float arithmetic = multiply_adds(one, path) * per_element * sq_most(c->chains / sums, 1);
+    float arithmetic = multiply_adds(one, path) * per_element;
+    float overhead = path->count[path->steps] * c->leaf_overhead;
+    if (accumulates(one)) {
+        arithmetic *= sq_most(c->chains / sums, 1);
+        overhead += tiles * c->tile_overhead;
+    }
     moves *= tiles * c->load_cost * (path->is_misaligned ? 1 + c->misalignment : 1);
     if (!sq_is_cached(space, path->steps - 1)) moves *= c->uncached_load_cost;
-    float operations = sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves) +
-                       tiles * c->tile_overhead + path->count[path->steps] * c->leaf_overhead;
+    float operations = sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves) + overhead;
     float threads = sharers(one, path);
     return operations * 2 * space->speeds.lanes / space->speeds.flops[path->steps] * threads /
            (1 + 2 * c->smt_gain * (1 - 1 / threads));
