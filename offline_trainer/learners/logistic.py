@@ -65,5 +65,7 @@ class Logistic(Learner):
         return expit(features / self.maxima_ @ self.weights_ + self.bias_) * self.range_ + self.low_
 
     def graph(self, rows: Any) -> Any:
-        curve = node("Sigmoid", affine(rows, self.weights_ / self.maxima_[:, None], self.bias_))
-        return node("Add", node("Mul", curve, self.range_), self.low_)
+        """Not by Sigmoid: onnxruntime's is inexact in the low tail, which `range_` magnifies."""
+        decay = node("Exp", affine(rows, -self.weights_ / self.maxima_[:, None], -self.bias_))
+        curve = node("Div", self.range_, node("Add", decay, np.ones_like(self.range_)))
+        return node("Add", curve, self.low_)
