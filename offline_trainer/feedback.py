@@ -25,6 +25,11 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
     if _bar_is_shown or not sys.stderr.isatty():
         yield from items
         return
+    from multiprocessing import current_process
+
+    if current_process().name != "MainProcess":  # a worker shares its parent's terminal
+        yield from items
+        return
     from rich.console import Console
     from rich.progress import track
 

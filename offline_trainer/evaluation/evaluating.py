@@ -26,7 +26,7 @@ from runtime_plugin import Machine, Model
 Trainer = Callable[[Timings], Model]  # must pickle
 
 # A model of a machine with no description ignores the machine that it is bound to.
-_ANY_MACHINE = [{"kind": "memory", "children": 1}, {"kind": "core"}]
+_ANY_MACHINE: list[dict[str, Any]] = [{"kind": "memory", "children": 1}, {"kind": "core"}]
 
 
 def evaluate(

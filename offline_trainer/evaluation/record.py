@@ -50,7 +50,7 @@ class Record:
     def __init__(self, timings: Timings) -> None:
         kernel, table = timings.kernel, timings.table
         keys = ["machine", *kernel.variants, *kernel.sizes]
-        self._columns = [name for name in table if name not in (*keys, "seconds", "status")]
+        self._columns = [name for name in table.columns if name not in (*keys, "seconds", "status")]
         self.row_case = group_numbers(table, keys)
         configuration = group_numbers(table, self._columns)
         distinct = table[self._columns].iloc[np.unique(configuration, return_index=True)[1]]

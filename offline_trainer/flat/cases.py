@@ -18,6 +18,7 @@ Integers = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
 FACT_COUNT: int = lib.sq_flat_fact_count()
+LEAST_FAILURE = np.log(4)  # a failure counts as its case's slowest time, or as this slowdown
 
 
 @dataclass(frozen=True)

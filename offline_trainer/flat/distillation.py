@@ -18,10 +18,11 @@ from offline_trainer.flat.inputs import (
     varying_sizes,
 )
 from offline_trainer.flat.network import fit_network
-from offline_trainer.flat.selection import TRUST, Choice, average_over_machines
+from offline_trainer.flat.selection import MOST_AVERAGED, TRUST, Choice, average_over_machines
 from offline_trainer.flat.teachers import BLEND, Teachers, context_averages, mean_score
 
 _MOST_CONTEXTS = 256  # that get an input each; beyond, their facts must tell them apart
+_MOST_ASKED = 50_000  # points that the teacher is asked about, to average over machines
 _SHARES = (0.25, 0.6, 0.15)  # of training: timings, made-up sizes, made-up machines
 
 
@@ -43,9 +44,9 @@ def distil(
     between = _made_up_sizes(points, count, random)
     lessons = [(points, scores), (between, teachers.predict(between, choice.sizes))]
     if own:
-        count = count // 4 if trust else max(count // len(own) // 2, 500)
+        count = min(count // (4 if trust else 8), _MOST_ASKED // min(len(own), MOST_AVERAGED))
         strangers = _strangers(_made_up_sizes(points, count, random), random)
-        taught = average_over_machines(teachers, choice.sizes, _few(points, random), strangers)
+        taught = average_over_machines(teachers, choice.sizes, points, strangers)
         if trust:
             taught += trust * (teachers.predict(strangers, BLEND) - taught)
         lessons.append((strangers, taught))
@@ -70,11 +71,6 @@ def _lookup_table(inputs: list[Input], points: Points, scores: Floats) -> Linear
     )
     features = compute(inputs, known + strangers).astype(np.float64)
     return LinearRegression().fit(features, np.vstack([averages, means, mean_score(averages)]))
-
-
-def _few(points: Points, random: np.random.Generator) -> Points:
-    """The cases of enough contexts for an average."""
-    return points[np.isin(points.trained, random.permutation(np.unique(points.trained))[:32])]
 
 
 def _made_up_sizes(points: Points, count: int, random: np.random.Generator) -> Points:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from offline_trainer.flat.cases import Cases, Flags, Floats, Integers
+from offline_trainer.flat.cases import LEAST_FAILURE, Cases, Flags, Floats, Integers
 from offline_trainer.flat.inputs import (
     Points,
     compute,
@@ -49,7 +49,8 @@ def fill_holes(
     if thorough[row].any():
         cells = (timed | holes) & thorough[:, None]
         failed = _left_out_on_purpose(describe, case_of, pool, cells, holes, seed)
-        filled[failed] = np.maximum(np.nanmax(filled, axis=1), cost.max())[failed.nonzero()[0]]
+        worst = np.fmax.reduce(values, axis=1, keepdims=True, initial=LEAST_FAILURE)
+        filled = np.where(failed, worst, filled)
     return filled - np.minimum(np.fmin.reduce(filled, axis=1, keepdims=True), 0)
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
+from offline_trainer.feedback import progress
 from offline_trainer.flat.cases import Floats
 from offline_trainer.flat.slowdowns import to_slowdown
 
@@ -33,7 +34,8 @@ def fit_network(
     layers[-1][1][:] = scores.mean(axis=0)
 
     momentum, energy = np.zeros_like(parameters), np.zeros_like(parameters)
-    for step, rows in enumerate(random.choice(len(scores), (steps, _BATCH), p=chances), 1):
+    batches = random.choice(len(scores), (steps, _BATCH), p=chances)
+    for step, rows in enumerate(progress(batches, "Training a network", steps), 1):
         _backpropagate(layers, slopes, features[rows], scores[rows], slowdowns[rows])
         gradient += 1e-9  # keeps a dead unit's averages out of the slow, subnormal floats
         momentum += 0.1 * (gradient - momentum)

@@ -35,6 +35,7 @@ from offline_trainer.parallel import run_jobs
 # For a machine that was not trained on: the weight of a prediction from its facts, against the
 # average over the trained machines.
 TRUST = {AVERAGE: 0.0, "half by similar hardware": 0.5, "by similar hardware": 1.0}
+MOST_AVERAGED = 32  # machines; of more, a sample
 _LEAST_SIZES, _LEAST_MACHINES = 6, 3  # with fewer, cross-validation can show nothing
 _MOST_ASKED = 6000  # points that one fold asks a teacher about, to average over machines
 
@@ -72,11 +73,12 @@ def choose(table: Slowdowns, heads: Integers, seed: int) -> Choice:
 def average_over_machines(
     teachers: Teachers, contender: str, trained: Points, asked: Points
 ) -> Floats:
-    """For each asked point, the mean over the trained machines, at its sizes and its variant."""
-    first = np.unique(trained.trained, return_index=True)[1]
+    """For each asked point, the mean over trained machines, at its sizes and its variant."""
+    first = np.random.default_rng(0).permutation(np.unique(trained.trained, return_index=True)[1])
     contexts, numbers = trained.contexts[first], trained.trained[first]
     alike = (asked.contexts[:, None, FACT_COUNT:] == contexts[:, FACT_COUNT:]).all(axis=2)
-    point, context = np.nonzero(alike | ~alike.any(axis=1, keepdims=True))
+    alike |= ~alike.any(axis=1, keepdims=True)
+    point, context = np.nonzero(alike & (alike.cumsum(axis=1, dtype=np.int16) <= MOST_AVERAGED))
     grid = Points(asked.sizes[point], contexts[context], numbers[context])
     scores = np.split(teachers.predict(grid, contender), np.flatnonzero(np.diff(point)) + 1)
     return np.array([mean_score(each) for each in scores])
@@ -154,7 +156,7 @@ def _size_fold(
 def _machine_fold(table: Slowdowns, choice: Choice, seed: int, held: Flags) -> Floats:
     """NaN for the cases that it had no time to score."""
     seen = table[~held]
-    most = max(_MOST_ASKED // len(np.unique(seen.points.trained)), 100)
+    most = _MOST_ASKED // min(len(np.unique(seen.points.trained)), MOST_AVERAGED)
     scored = np.random.default_rng(seed).permutation(held.sum())[:most]
     unseen = table[held][scored]
     asked = Points(unseen.points.sizes, unseen.points.contexts, np.full(len(scored), STRANGER))

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from offline_trainer.flat.cases import Cases, Flags, Floats, Integers
+from offline_trainer.flat.cases import LEAST_FAILURE, Cases, Flags, Floats, Integers
 from offline_trainer.flat.holes import fill_holes
 from offline_trainer.flat.inputs import Points, compute, fact_inputs, size_inputs, variant_inputs
 
 MOST_CASES = 5000  # a larger table is sampled
 _POOL_LIMITS = (256, 1024)
 _CELLS = 1_500_000  # between those limits, what sets the pool's size
-_LEAST_FAILURE = np.log(4)  # a failure counts as the case's slowest time, or as this
 _LEAST_GUESS = 0.03  # an illegal candidate never looks as good as a case's winner
 _KNEE = 0.1
 
@@ -34,7 +33,7 @@ class Slowdowns:
     @property
     def losses(self) -> Floats:
         """What a pick would cost if there were no constraints to stop an illegal one."""
-        worst = np.maximum(self.values.max(axis=1, keepdims=True), _LEAST_FAILURE)
+        worst = np.maximum(self.values.max(axis=1, keepdims=True), LEAST_FAILURE)
         return np.where(self.legal, self.values, worst)
 
 
@@ -79,7 +78,7 @@ def _sample(cases: Cases, count: int, seed: int) -> Flags:
 
 def _failures_as_slowest(cases: Cases) -> Floats:
     ran = np.isfinite(cases.row_slowdown)
-    worst = np.full(len(cases), _LEAST_FAILURE)
+    worst = np.full(len(cases), LEAST_FAILURE)
     np.maximum.at(worst, cases.row_case[ran], cases.row_slowdown[ran])
     return np.where(ran, cases.row_slowdown, worst[cases.row_case])
 
@@ -97,7 +96,7 @@ def _promising_first(cases: Cases, cost: Floats) -> Integers:
     return np.lexsort((turn, never_ran * (1 + (timed > 0))))
 
 
-def _places(values: Floats) -> Integers:
+def _places(values: np.ndarray) -> Integers:
     return np.argsort(np.argsort(values, kind="stable"))
 
 
