@@ -27,7 +27,7 @@ machine_option = click.option(
     default="host",
     show_default=True,
     metavar="MACHINE",
-    help="host, opencl, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
+    help="host, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
 )
 gpu_option = click.option(
     "--gpu", metavar="GPU", help="One GPU of an hwloc file, by number or by name, such as cuda0."
