@@ -104,6 +104,9 @@ def main():
         target = offline_trainer.evaluate(*files).overall.search_16
         for strategy in BUDGETS:
             repeats = options.bayesian_repeats if strategy == "bayes_opt" else options.repeats
+            if not repeats:
+                needs.append("not run")
+                continue
             curve = mean_curve(folder, strategy, repeats, options.keep)
             reached = np.flatnonzero(curve >= target)
             needs.append(reached[0] + 1 if len(reached) else f"{curve[-1]:.3f} after {len(curve)}")
