@@ -65,6 +65,11 @@ static void level_dealloc(LevelBase *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
+static int level_traverse(LevelBase *self, visitproc visit, void *arg) {
+    Py_VISIT(self->decision);
+    return 0;
+}
+
 static PyObject *level_number(LevelBase *self, void *Py_UNUSED(closure)) {
     return PyLong_FromLong(self->decision->step_count - self->index);
 }
@@ -135,6 +140,12 @@ static void decision_dealloc(DecisionBase *self) {
     Py_DECREF(self->layout);
     Py_DECREF(self->tuner);
     Py_TYPE(self)->tp_free(self);
+}
+
+/* Python collects the subclasses, and calls this on their behalf. */
+static int decision_traverse(DecisionBase *self, visitproc visit, void *arg) {
+    Py_VISIT(self->tuner);
+    return 0;
 }
 
 static PyObject *decision_basis(DecisionBase *self, void *Py_UNUSED(closure)) {
@@ -321,9 +332,12 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyTypeObject tuner_base = {BASE_CLASS(TunerBase, tuner_dealloc), .tp_new = PyType_GenericNew,
                                   .tp_init = (initproc)tuner_init, .tp_methods = tuner_methods};
-static PyTypeObject level_base = {BASE_CLASS(LevelBase, level_dealloc), .tp_getset = level_fields};
+static PyTypeObject level_base = {BASE_CLASS(LevelBase, level_dealloc),
+                                  .tp_traverse = (traverseproc)level_traverse,
+                                  .tp_getset = level_fields};
 static PyTypeObject decision_base = {BASE_CLASS(DecisionBase, decision_dealloc),
                                      .tp_itemsize = sizeof(int64_t),
+                                     .tp_traverse = (traverseproc)decision_traverse,
                                      .tp_hash = (hashfunc)decision_hash,
                                      .tp_richcompare = decision_compare,
                                      .tp_getset = decision_fields,

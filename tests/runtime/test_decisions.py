@@ -2,6 +2,7 @@ import gc
 import json
 import pickle
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,6 +96,15 @@ def test_a_decision_outlives_its_makers():
     decision = Model.load("saxpy").bind("smp2").decide(n=12345)
     gc.collect()
     assert "elements = 12345;" in decision.to_sequoia()
+
+
+def test_a_tuner_that_holds_its_own_answers_is_collected():
+    tuner = Model.load("saxpy").bind("smp2")
+    tuner.cache = [tuner.decide(n=8), tuner.decide(n=9).levels]
+    watched = weakref.ref(tuner)
+    del tuner
+    gc.collect()
+    assert watched() is None
 
 
 def test_deciding_leaks_nothing(tuner):
