@@ -31,6 +31,9 @@ class Level(_fast.LevelBase):
     def __hash__(self) -> int:
         return hash((self.level, frozenset(self.tunables.items()), frozenset(self.ways.items())))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _level_of, self._origin
+
     def __repr__(self) -> str:
         return f"Level({', '.join(f'{k}={v!r}' for k, v in self._to_dict().items())})"
 
@@ -62,7 +65,14 @@ class Decision(_fast.DecisionBase):
             return _from_fields(fields)
         except KeyError as error:
             raise SeqtuneError(f"not a decision: {error} is missing") from None
-        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        except (
+            SeqtuneError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise SeqtuneError(f"not a decision: {error}") from None
 
     def to_row(self) -> dict[str, Any]:
@@ -108,9 +118,19 @@ class Decision(_fast.DecisionBase):
     def __reduce__(self) -> tuple[Any, ...]:
         return Decision.from_json, (self.to_dict(),)
 
+    def __copy__(self) -> Decision:
+        return self  # a rebuilt one would lose the machine and the sizes
+
+    def __deepcopy__(self, memo: object) -> Decision:
+        return self
+
     def __repr__(self) -> str:
         answer = f"levels={self.levels!r}" if self.levels else f"tunables={self.tunables!r}"
         return f"Decision(basis={self.basis!r}, {answer})"
+
+
+def _level_of(decision: Decision, index: int) -> Level:
+    return decision.levels[index]
 
 
 def address_of(pointer: Any) -> int:
@@ -148,8 +168,10 @@ def numbers_of(tunables: Mapping[str, Any], layout: Layout) -> list[int]:
     numbers = []
     for name, labels in zip(layout[0], layout[2], strict=True):
         value = tunables[name]
-        if value not in labels if labels else not hasattr(value, "__index__"):
-            raise SeqtuneError(f"the model does not know {name} = {value!r}", "illegal")
+        if labels and value not in labels:
+            raise SeqtuneError(f"{name} is {value!r}, which the model does not know", "illegal")
+        if not labels and not (hasattr(value, "__index__") and -(2**63) <= value < 2**63):
+            raise SeqtuneError(f"{name} is {value!r}, not a 64-bit integer", "illegal")
         numbers.append(labels.index(value) if labels else value.__index__())
     return numbers
 
@@ -185,6 +207,8 @@ def _layout_of(fields: Mapping[str, Any]) -> Layout:
 
 
 def _from_fields(fields: Mapping[str, Any]) -> Decision:
+    if not hasattr(fields, "keys"):
+        raise ValueError(f'expected an object with "tunables" or "levels", found {fields!r:.80}')
     layout = _layout_of(fields)
     basis = fields.get("basis", "fallback")
     if basis not in BASES:

@@ -95,11 +95,14 @@ class Model:
     ) -> Tuner:
         """A tuner for a machine. `allow` lists a flat kernel's permitted configurations."""
         machine = Machine.load(machine)
+        if variant is not None and not hasattr(variant, "items"):
+            raise SeqtuneError(f"variant is {variant!r:.80}; it must be a dict of names and values")
         given = {name: _as_text(value) for name, value in (variant or {}).items()}
         # These locals keep the C arrays alive until the call returns.
         texts = [ffi.new("char[]", str(text).encode()) for text in (*given, *given.values())]
         pointers = ffi.new("char *[]", texts)
-        rows = None if allow is None else self._rows(allow)
+        permitted = None if allow is None else self._configurations(allow)
+        rows = None if permitted is None else self._rows(permitted)
         options = ffi.new("seqtune_bind_options *")
         options.size = ffi.sizeof(options[0])
         options.variant_names, options.variant_values = pointers, pointers + len(given)
@@ -110,9 +113,8 @@ class Model:
         call(lib.seqtune_model_bind, self._handle, machine._handle, options, out)
         handle = ffi.gc(out[0], lib.seqtune_tuner_free)
         chosen = _listed(lambda at: lib.seqtune_tuner_variant(handle, at))
-        return Tuner(
-            handle, self, machine, dict(zip(self.variants, map(as_value, chosen), strict=True))
-        )
+        values = dict(zip(self.variants, map(as_value, chosen), strict=True))
+        return Tuner(handle, self, machine, values, permitted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(), self.engine)
@@ -128,20 +130,34 @@ class Model:
         labels = _listed(lambda at: lib.seqtune_model_label(self._handle, tunable, at))
         return tuple(map(as_value, labels))
 
-    def _rows(self, allow: Iterable[Mapping[str, int | str] | Decision]) -> Any:
+    def _configurations(
+        self, allow: Iterable[Mapping[str, int | str] | Decision]
+    ) -> list[dict[str, Any]]:
         if self.loops:
             raise SeqtuneError(f"allow is for flat kernels, and {self.name} is a tree kernel")
-        numbers = []
+        if hasattr(allow, "keys") or not hasattr(allow, "__iter__"):
+            raise SeqtuneError(f"allow is {allow!r:.200}; it must be a list of dicts or decisions")
+        configurations = []
         for index, entry in enumerate(allow):
             tunables = entry.to_row() if isinstance(entry, Decision) else entry
-            if not hasattr(tunables, "keys") or set(tunables) != set(self.tunables):
+            if not hasattr(tunables, "keys") or set(tunables.keys()) != set(self.tunables):
                 raise SeqtuneError(
                     f"allow[{index}] is {tunables!r}; it must set just {', '.join(self.tunables)}"
                 )
+            configurations.append({key: as_value(_as_text(tunables[key])) for key in self.tunables})
+        return configurations
+
+    def _rows(self, configurations: list[dict[str, Any]]) -> Any:
+        """Passes over those with a value that C cannot be told, unless that leaves none."""
+        numbers, objection = [], None
+        for tunables in configurations:
             try:
                 numbers += numbers_of(tunables, self._layout)
-            except SeqtuneError:
-                continue  # a label that the model does not know
+            except SeqtuneError as error:
+                objection = objection or error
+        if objection and not numbers:
+            message = f"the model of {self.name} knows none of the allowed configurations"
+            raise SeqtuneError(f"{message}: in the first, {objection}", "unknown_name")
         return ffi.new("int64_t[]", numbers)
 
 
@@ -154,6 +170,9 @@ def _listed(text_at: Callable[[int], Any]) -> list[str]:
 
 
 def _as_text(value: object) -> str:
+    """A table's reader may give 16 as "16" or as 16.0."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return str(value.__index__() if hasattr(value, "__index__") else value)
 
 

@@ -25,13 +25,19 @@ class Tuner(_fast.TunerBase):
     variant: dict[str, int | str]  # every variant of the kernel, defaults included
 
     def __init__(
-        self, handle: Any, model: Model, machine: Machine, variant: dict[str, int | str]
+        self,
+        handle: Any,
+        model: Model,
+        machine: Machine,
+        variant: dict[str, int | str],
+        allow: list[dict[str, Any]] | None,
     ) -> None:
         super().__init__(address_of(handle), model._layout, model.sizes)
         self._handle = handle
         self.model = model
         self.machine = machine
         self.variant = variant
+        self._allow = allow
 
     def top(self, count: int, /, **sizes: SupportsIndex) -> list[Decision]:
         """Up to `count` distinct legal decisions, `decide`'s own first."""
@@ -63,6 +69,9 @@ class Tuner(_fast.TunerBase):
         values, struct = self._sizes(sizes), self._unwrap(decision)
         write = lib.seqtune_tuner_write_sequoia
         return call_for_text(write, self._handle, values, len(values), struct)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.model.bind, (self.machine, self.variant, self._allow)
 
     def __repr__(self) -> str:
         return f"<Tuner of {self.model.name} on {self.machine.name}>"

@@ -84,12 +84,17 @@ static PyObject *level_named(LevelBase *self, void *which) {
                  step_of(self->decision, self->index) + BLOCKS + skipped);
 }
 
+static PyObject *level_origin(LevelBase *self, void *Py_UNUSED(closure)) {
+    return Py_BuildValue("Oi", self->decision, self->index);
+}
+
 static PyGetSetDef level_fields[] = {
     {"level", (getter)level_number, NULL, "Sequoia's number: the leaf is 0.", NULL},
     {"tunables", (getter)level_named, NULL, "Block sizes, by name.", (void *)TUNABLE_NAMES},
     {"ways", (getter)level_named, NULL, "Children used, by loop.", (void *)LOOP_NAMES},
     {"pipeline", (getter)level_value, NULL, "Buffers: 1 or 2.", (void *)PIPELINE},
     {"footprint_bytes", (getter)level_value, NULL, "Held in a memory below.", (void *)FOOTPRINT},
+    {"_origin", (getter)level_origin, NULL, NULL, NULL},
     {0},
 };
 

@@ -1,3 +1,4 @@
+import copy
 import gc
 import json
 import pickle
@@ -30,12 +31,21 @@ def test_decisions_key_a_cache_by_their_values(tuner):
 @pytest.mark.parametrize("sort_keys", [False, True])
 def test_json_and_pickle_give_the_decision_back(tuner, sort_keys):
     decision = tuner.decide(**SIZES)
-    copy = Decision.from_json(json.dumps(json.loads(decision.to_json()), sort_keys=sort_keys))
-    for each in (copy, pickle.loads(pickle.dumps(decision))):
+    parsed = Decision.from_json(json.dumps(json.loads(decision.to_json()), sort_keys=sort_keys))
+    for each in (parsed, pickle.loads(pickle.dumps(decision))):
         assert (each, hash(each), each.basis) == (decision, hash(decision), "learned")
         assert each.levels == decision.levels
         assert tuner.to_sequoia(each, **SIZES) == decision.to_sequoia()
     assert Decision.from_row(decision.to_row()) == decision
+
+
+def test_tuners_and_levels_are_copied_and_pickled():
+    tuner = Model.load("matmul").bind("gpu1", {"dtype": "float64"})
+    decision = tuner.decide(**SIZES)
+    for duplicate in (copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))):
+        assert duplicate(tuner).decide(**SIZES).levels == decision.levels
+        assert duplicate(decision.levels[1]) == decision.levels[1]
+    assert copy.deepcopy(decision).to_sequoia() == decision.to_sequoia()
 
 
 def test_flat_decisions_ignore_the_order_of_their_names():
@@ -88,7 +98,7 @@ def test_bad_sizes(tuner, sizes, status, message):
     ["", "[]", "{}", '{"tunables": {}}', '{"tunables": {"a": 1.5}}', '{"levels": [{"level": 1}]}'],
 )
 def test_bad_json(text):
-    with pytest.raises(SeqtuneError):
+    with pytest.raises(SeqtuneError, match="not a decision"):
         Decision.from_json(text)
 
 

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ from offline_trainer.tree.space import MappingSpace
 from runtime_plugin import Machine, Model, SeqtuneError
 
 SEALED = ("seqtune.format", "seqtune.type", "seqtune.checksum")
+FORMAT_1 = Path(__file__).parents[1] / "promises" / "format_1"
 
 
 def resealed(model, weight=None, **entries):
@@ -77,12 +79,29 @@ def test_names_that_are_not_known():
     for call, message in [
         (lambda: Model.load("saxby"), 'Did you mean "saxpy"'),
         (lambda: Model.load("saxpy", engine="torch"), 'no engine "torch"'),
+        (lambda: model.bind("smp2", "float64"), "must be a dict"),
         (lambda: model.bind("smp2", {"type": "float64"}), 'no variant "type"; it has dtype'),
         (lambda: model.bind("smp2", {"dtype": "int8"}), "it has float32, float64"),
         (lambda: model.bind("smp2", allow=[{"blockSize": 8}]), "allow is for flat kernels"),
     ]:
         with pytest.raises(SeqtuneError, match=message):
             call()
+
+
+def test_allow_takes_values_as_a_tables_reader_gives_them():
+    model, machine = Model.load(FORMAT_1 / "flat.onnx"), FORMAT_1 / "cpu.toml"
+    sizes = dict.fromkeys(model.sizes, 512)
+    other = model.bind(machine).top(2, **sizes)[1]
+    unknown = [other.tunables | {"block": 2**70}, other.tunables | {"schedule": "never"}]
+    for spell in (int, float, str, np.int32):
+        row = other.tunables | {"block": spell(other.tunables["block"])}
+        tuner = model.bind(machine, allow=iter([*unknown, row]))
+        assert tuner.top(9, **sizes) == pickle.loads(pickle.dumps(tuner)).top(9, **sizes) == [other]
+    with pytest.raises(SeqtuneError, match=r"knows none.*schedule is 'never'"):
+        model.bind(machine, allow=unknown[1:])
+    for alone in (other, other.tunables):
+        with pytest.raises(SeqtuneError, match="must be a list"):
+            model.bind(machine, allow=alone)
 
 
 def test_a_variant_is_fixed_at_bind():
