@@ -32,7 +32,7 @@ def _as_path(source: str | os.PathLike[str]) -> str:
     if not isinstance(source, str | os.PathLike):
         raise SeqtuneError(f"{source!r:.80} is not a machine, a machine's name or a path")
     path = os.fspath(source)
-    if os.path.exists(path) or "." in path or os.sep in path:
+    if not isinstance(source, str) or os.path.exists(path) or "." in path or os.sep in path:
         return path
     names = ("host", *NAMED_MACHINES)
     message = f'unknown machine "{path}".{did_you_mean(path, names)}'

@@ -55,10 +55,14 @@ class Model:
     def load(source: str | os.PathLike[str], engine: str = "native") -> Model:
         """A built-in kernel's name or a file. `engine="onnxruntime"` runs any graph."""
         builtins = _listed(lib.seqtune_builtin_name)
+        if not isinstance(source, str | os.PathLike) or b"\0" in os.fsencode(source):
+            raise SeqtuneError(
+                f"{source!r:.80} is not a model's name or a path; Model.from_bytes takes content"
+            )
         path = os.fsencode(source)
         if source in builtins:
             return Model(lib.seqtune_model_load_builtin, (path,), engine)
-        if os.fspath(source).isidentifier() and not os.path.exists(path):
+        if isinstance(source, str) and source.isidentifier() and not os.path.exists(path):
             raise SeqtuneError(
                 f'"{source}" is neither a file nor a built-in model ({", ".join(builtins)}).'
                 + did_you_mean(source, builtins),

@@ -78,6 +78,10 @@ def test_names_that_are_not_known():
     model = Model.load("saxpy")
     for call, message in [
         (lambda: Model.load("saxby"), 'Did you mean "saxpy"'),
+        (lambda: Model.load(model.to_bytes()), "from_bytes"),
+        (lambda: Model.load(f"{FORMAT_1}/flat.onnx\0.old"), "not a model's name or a path"),
+        (lambda: Model.load(Path("saxpy")), "saxpy: no such file"),
+        (lambda: model.bind(Path("smp2")), "smp2: cannot be read"),
         (lambda: Model.load("saxpy", engine="torch"), 'no engine "torch"'),
         (lambda: model.bind("smp2", "float64"), "must be a dict"),
         (lambda: model.bind("smp2", {"type": "float64"}), 'no variant "type"; it has dtype'),
