@@ -11,13 +11,20 @@ from runtime_plugin.errors import SeqtuneError
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
     data = content.encode() if isinstance(content, str) else content
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as stream:  # a pipe or a device must not be replaced
+        if _is_stream(os.path.abspath(path)):
+            with open(path, "ab") as stream:
                 stream.write(data)
         else:
             _replace(os.path.realpath(path), data)
     except OSError as error:
         raise SeqtuneError(f"{os.fspath(path)}: cannot be written: {error.strerror}") from error
+
+
+def _is_stream(path: str) -> bool:
+    """A pipe or a device must not be replaced, nor a file that the shell opened with >>."""
+    if path in ("/dev/stdout", "/dev/stderr") or path.startswith(("/dev/fd/", "/proc/self/fd/")):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def _replace(target: str, data: bytes) -> None:

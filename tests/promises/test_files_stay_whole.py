@@ -53,3 +53,11 @@ def test_a_link_and_its_targets_permissions_are_kept(tmp_path):
         "new",
         0o640,
     )
+
+
+def test_a_file_that_is_open_for_appending_keeps_what_it_had(tmp_path):
+    path = tmp_path / "all.csv"
+    path.write_text("old\n")
+    with path.open("a") as file:
+        write_atomically(f"/dev/fd/{file.fileno()}", "new\n")
+    assert path.read_text() == "old\nnew\n"
