@@ -40,7 +40,7 @@ class Tuner(_fast.TunerBase):
         self._allow = allow
 
     def top(self, count: int, /, **sizes: SupportsIndex) -> list[Decision]:
-        """Up to `count` distinct legal decisions, `decide`'s own first."""
+        """Up to `count` distinct legal decisions, `decide`'s first; at most 4096 in a tree."""
         if not hasattr(count, "__index__") or count < 1:
             raise SeqtuneError(f"top needs a count of at least 1, not {count!r}")
         values = self._sizes(sizes)

@@ -252,7 +252,8 @@ SEQTUNE_API seqtune_status seqtune_tuner_decide(const seqtune_tuner *tuner, cons
                                                 size_t size_count, seqtune_decision *decision,
                                                 seqtune_error *error);
 /* Up to `capacity` distinct legal decisions, decide's own first. `stride` is
- * sizeof(seqtune_decision), and the entries need no _INIT. */
+ * sizeof(seqtune_decision), and the entries need no _INIT. Those past `count` may be overwritten.
+ * A tree kernel gives at most 4096. */
 SEQTUNE_API seqtune_status seqtune_tuner_top(const seqtune_tuner *tuner, const int64_t *sizes,
                                              size_t size_count, seqtune_decision *decisions,
                                              size_t capacity, size_t stride, size_t *count,

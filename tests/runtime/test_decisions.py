@@ -63,6 +63,10 @@ def test_reading_a_decision_cannot_change_it(tuner):
         decision.basis = "fallback"
 
 
+def test_top_ends_however_many_are_asked_for(tuner):
+    assert len(set(tuner.top(10**12, **SIZES))) == 4096
+
+
 def test_check_says_whether_earlier_code_is_still_legal(tuner):
     decision = tuner.decide(**SIZES)
     assert tuner.check(decision, m=4096, n=4096, k=4096)

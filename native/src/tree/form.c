@@ -5,6 +5,8 @@
 
 /* A size this many times outside the trained range gets the hand rule. */
 #define FAR 64
+/* Neighbours are all but endless, and each is compared with those before it. */
+#define MOST_TOP 4096
 
 #define HEADER_BYTES ((sizeof(sq_tree_tuner) + 63) / 64 * 64)
 
@@ -138,6 +140,7 @@ static seqtune_status top(const seqtune_tuner *tuner, const int64_t *sizes,
     sq_tree_decide(tuner, &problem, decisions);
     const sq_policy *policy = sq_tree_policy(tuner, decisions);
     int order[SQ_MAX_MOVES], moves = order_moves(tuner->model->part, problem.rules, order);
+    if (capacity > MOST_TOP) capacity = MOST_TOP;
     size_t found = 1;
     for (size_t from = 0; from < found; from++) {
         for (int at = 0; at < moves && found < capacity; at++) {
