@@ -149,3 +149,10 @@ def test_a_malformed_prior_stops_only_a_search(model, key):
     assert tuner.decide(n=3000) == model.bind(cpu()).decide(n=3000)
     with pytest.raises(SeqtuneError, match=f"seqtune.flat.{key}"):
         tuner.search(n=3000)
+
+
+def test_a_comparison_that_holds_is_not_blamed_for_its_constraint(model):
+    kernel = replace(TILES, constraints=("tile <= 9999 and n % 2 == 0 and not tile < 9999",))
+    tuner = edited(model, kernel=kernel.to_text()).bind(cpu())
+    with pytest.raises(SeqtuneError, match=r'9999" is false$'):
+        tuner.decide(n=5000)

@@ -79,11 +79,21 @@ bool sq_expression_holds(const sq_expression *expression, const sq_scope *scope)
     return sq_expression_value(expression, scope, &value) && value;
 }
 
+/* Like `run`, but forgets a comparison that went against the result, as in "n < 9 and flag". */
+static bool trace(const sq_expression *expression, const sq_scope *scope, int64_t *value,
+                  comparison *last) {
+    int64_t held;
+    if (!run(expression, scope, value, last)) return false;
+    if (last->code && combine(last->code, last->left, last->right, &held) && !held != !*value)
+        *last = (comparison){0};
+    return true;
+}
+
 void sq_expression_explain(const sq_expression *expression, const sq_scope *scope,
                            seqtune_error *error) {
     comparison last = {0};
     int64_t value;
-    if (!run(expression, scope, &value, &last)) {
+    if (!trace(expression, scope, &value, &last)) {
         sq_error_append(error, "overflows or divides by zero");
     } else if (last.code == SQ_EQUAL || last.code == SQ_UNEQUAL) {
         sq_error_append(error, "compares %" PRId64 " with %" PRId64, last.left, last.right);
@@ -99,7 +109,7 @@ void sq_expression_explain(const sq_expression *expression, const sq_scope *scop
 double sq_expression_shortfall(const sq_expression *expression, const sq_scope *scope) {
     comparison last = {0};
     int64_t value;
-    if (!run(expression, scope, &value, &last)) return 0;
+    if (!trace(expression, scope, &value, &last)) return 0;
     double gap = (double)last.left - (double)last.right;
     return gap < 0 ? -gap : gap;
 }

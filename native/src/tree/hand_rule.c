@@ -1,9 +1,9 @@
 #include "tree/rules.h"
 
-/* Ascending. What is left after the trial divisors counts as one prime. */
+/* Ascending. */
 static int prime_factors(int64_t number, int64_t factors[64]) {
     int count = 0;
-    for (int64_t divisor = 2; divisor * divisor <= number && divisor < 65536; divisor++)
+    for (int64_t divisor = 2; divisor * divisor <= number; divisor++)
         for (; number % divisor == 0; number /= divisor) factors[count++] = divisor;
     if (number > 1) factors[count++] = number;
     return count;
