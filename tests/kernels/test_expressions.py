@@ -70,6 +70,24 @@ def test_labels_compare_by_name():
 
 
 @pytest.mark.parametrize(
+    ("constraint", "holding"),
+    [
+        ("unroll == 'auto' or unroll * 2 <= n", [4, "auto", 0]),
+        ("unroll == 16", [16]),
+        ("unroll == 2", []),
+        ("unroll == '4' or unroll == 'never'", [4]),
+        ("unroll != 'auto' and 0 < unroll <= width", [4]),
+    ],
+)
+def test_an_integer_among_labels_keeps_its_value(constraint, holding):
+    values, variants = {"unroll": (16, 4, "auto", 0)}, {"width": (8, "any")}
+    kernel = Kernel("k", ("n",), ("unroll",), variants, (constraint,), values)
+    rows = [[kernel.labels[str(value)]] for value in values["unroll"]]
+    verdicts = ConstraintChecker(kernel, None).holds([10], rows)
+    assert [value for value, ok in zip(values["unroll"], verdicts, strict=True) if ok] == holding
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("n +", "at the end"),

@@ -47,6 +47,10 @@ static inline bool run(const sq_expression *expression, const sq_scope *scope, i
         switch (at->code) {
         case SQ_CONSTANT: stack[below++] = top, top = at->operand; break;
         case SQ_NAME: stack[below++] = top, top = scope->bank[at->bank][at->operand]; break;
+        case SQ_LABEL_VALUE:
+            if (top < 0 || top >= expression->label_values.count) return false;
+            top = expression->label_values.at[top];
+            break;
         case SQ_NOT: top = !top; break;
         case SQ_TRUTH: top = top != 0; break;
         case SQ_NEGATE:

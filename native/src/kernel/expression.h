@@ -17,18 +17,28 @@ typedef struct sq_operation {
     int64_t operand; /* a constant, a name's index in its bank, or the length of a jump */
 } sq_operation;
 
+/* What each label stands for in an expression, by its number. */
+typedef struct sq_label_values {
+    const int64_t *at;
+    int count;
+} sq_label_values;
+
 typedef struct sq_expression {
     const char *text;
     sq_operation *operations; /* postfix */
     int count;
     unsigned uses; /* bit b is set if it reads bank b */
+    sq_label_values label_values;
 } sq_expression;
 
 /* Turns the names and the quoted labels in an expression into places and numbers. */
 typedef struct sq_resolver {
     void *context;
     seqtune_status (*name)(void *context, sq_span name, int *bank, int *index, seqtune_error *);
-    seqtune_status (*label)(void *context, sq_span label, int64_t *value, seqtune_error *);
+    int64_t (*label)(void *context, sq_span label);
+    /* Whether a name's value is to be looked up in `label_values`. */
+    bool (*is_looked_up)(void *context, int bank, int index);
+    sq_label_values label_values;
 } sq_resolver;
 
 /* `text` must outlive the expression. */

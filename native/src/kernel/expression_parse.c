@@ -99,9 +99,17 @@ static seqtune_status parse_label(parser *p) {
     if (!end) return sq_fail(p->error, SEQTUNE_BAD_MODEL, "a label has no closing quote");
     sq_span label = {p->at + 1, (size_t)(end - p->at - 1)};
     p->at = end + 1;
-    int64_t value;
-    SQ_TRY(p->resolver->label(p->resolver->context, label, &value, p->error));
-    return emit(p, SQ_CONSTANT, value);
+    return emit(p, SQ_CONSTANT, p->resolver->label(p->resolver->context, label));
+}
+
+static seqtune_status parse_name(parser *p, sq_span name) {
+    const sq_resolver *resolver = p->resolver;
+    int bank, index;
+    SQ_TRY(resolver->name(resolver->context, name, &bank, &index, p->error));
+    p->out->uses |= 1u << bank;
+    SQ_TRY(append(p, (sq_operation){SQ_NAME, (int16_t)bank, index}));
+    if (!resolver->is_looked_up(resolver->context, bank, index)) return SEQTUNE_OK;
+    return emit(p, SQ_LABEL_VALUE, 0);
 }
 
 static seqtune_status parse_atom(parser *p) {
@@ -122,11 +130,7 @@ static seqtune_status parse_atom(parser *p) {
         if (sq_span_integer(word, &value)) return emit(p, SQ_CONSTANT, value);
         return sq_fail(p->error, SEQTUNE_BAD_MODEL, "%.*s is not a 64-bit integer", SQ_SPAN(word));
     }
-    if (accept(p, "(")) return parse_call(p, word);
-    int bank, index;
-    SQ_TRY(p->resolver->name(p->resolver->context, word, &bank, &index, p->error));
-    p->out->uses |= 1u << bank;
-    return append(p, (sq_operation){SQ_NAME, (int16_t)bank, index});
+    return accept(p, "(") ? parse_call(p, word) : parse_name(p, word);
 }
 
 static seqtune_status parse_product(parser *p) {
@@ -201,7 +205,7 @@ static seqtune_status parse_or(parser *p) { return parse_logic(p, "or", SQ_OR, p
 
 seqtune_status sq_expression_parse(const char *text, const sq_resolver *resolver,
                                    sq_expression *out, seqtune_error *error) {
-    sq_expression expression = {.text = text};
+    sq_expression expression = {.text = text, .label_values = resolver->label_values};
     parser p = {.at = text, .resolver = resolver, .out = &expression, .error = error};
     seqtune_status status = parse_or(&p);
     if (status == SEQTUNE_OK && *p.at) status = expected(&p, "an operator");

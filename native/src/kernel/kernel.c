@@ -61,13 +61,27 @@ static seqtune_status read_name(line *l) { return take_name(l, "the name", &l->k
 
 static seqtune_status read_task(line *l) { return take_name(l, "the task", &l->kernel->task); }
 
+/* "007" is a label like any other. */
+static bool is_plain_integer(const char *text, int64_t *value) {
+    return (text[*text == '-'] != '0' || !strcmp(text, "0")) &&
+           sq_span_integer(sq_span_of(text), value);
+}
+
 static seqtune_status read_label(line *l) {
     sq_kernel *k = l->kernel;
+    if (k->tunable_count || k->variant_count) /* expressions may point into `label_values` */
+        return sq_fail(l->error, SEQTUNE_BAD_MODEL, "a label follows a tunable or a variant");
     SQ_TRY(has_room(l, k->label_count, SQ_MAX_LABELS, "labels"));
     const char **labels = grown(k->labels, k->label_count, sizeof *labels);
     if (!labels) return sq_no_memory(l->error);
     k->labels = labels;
-    labels[k->label_count++] = field(l);
+    int64_t *values = grown(k->label_values, k->label_count, sizeof *values);
+    if (!values) return sq_no_memory(l->error);
+    k->label_values = values;
+    int at = k->label_count++;
+    labels[at] = field(l);
+    values[at] = INT64_MIN + 1 + at;
+    k->has_integer_labels |= is_plain_integer(labels[at], &values[at]);
     return SEQTUNE_OK;
 }
 
@@ -245,6 +259,7 @@ void sq_kernel_free(sq_kernel *kernel) {
     free(kernel->constraints);
     free(kernel->arrays);
     free(kernel->labels);
+    free(kernel->label_values);
     free(kernel->storage);
     memset(kernel, 0, sizeof *kernel);
 }

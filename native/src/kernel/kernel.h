@@ -49,6 +49,10 @@ typedef struct sq_kernel {
     const char *tunables[SEQTUNE_MAX_TUNABLES];
     bool labelled[SEQTUNE_MAX_TUNABLES]; /* that tunable's values are indices of labels */
     const char **labels;                 /* one list for all tunables and variants */
+    /* Where integers and labels mix, the integers are labels too. Expressions then see each such
+     * label as its integer, and every other as a value of its own, near INT64_MIN. */
+    bool has_integer_labels;
+    int64_t *label_values;
     sq_variant variants[SQ_MAX_VARIANTS];
     sq_expression *constraints;
     sq_reference references[SQ_MAX_REFERENCES];

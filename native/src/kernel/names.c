@@ -69,18 +69,28 @@ static seqtune_status resolve_name(void *opaque, sq_span name, int *bank, int *i
 }
 
 /* A label that no tunable or variant has equals none of their values. */
-static seqtune_status resolve_label(void *opaque, sq_span label, int64_t *value,
-                                    seqtune_error *error) {
+static int64_t resolve_label(void *opaque, sq_span label) {
     const sq_kernel *kernel = ((const context *)opaque)->kernel;
-    (void)error;
-    for (*value = kernel->label_count - 1; *value >= 0; --*value)
-        if (sq_span_is(label, kernel->labels[*value])) break;
-    return SEQTUNE_OK;
+    for (int at = 0; at < kernel->label_count; at++)
+        if (sq_span_is(label, kernel->labels[at]))
+            return kernel->has_integer_labels ? kernel->label_values[at] : at;
+    return INT64_MIN;
+}
+
+static bool is_looked_up(void *opaque, int bank, int index) {
+    const sq_kernel *kernel = ((const context *)opaque)->kernel;
+    return kernel->has_integer_labels &&
+           ((bank == SQ_TUNABLES && kernel->labelled[index]) ||
+            (bank == SQ_VARIANTS && kernel->variants[index].labelled));
 }
 
 seqtune_status sq_kernel_expression(sq_kernel *kernel, const char *what, const char *text,
                                     unsigned banks, sq_expression *out, seqtune_error *error) {
-    sq_resolver resolver = {&(context){kernel, banks}, resolve_name, resolve_label};
+    sq_resolver resolver = {&(context){kernel, banks},
+                            resolve_name,
+                            resolve_label,
+                            is_looked_up,
+                            {kernel->label_values, kernel->label_count}};
     sq_expression_free(out);
     seqtune_status status = sq_expression_parse(text, &resolver, out, error);
     if (status == SEQTUNE_OK) return status;

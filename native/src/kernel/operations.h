@@ -9,6 +9,7 @@ enum {
     SQ_CONSTANT,
     SQ_NAME,
     /* Change the top value. */
+    SQ_LABEL_VALUE, /* from a label's number to its entry in `label_values` */
     SQ_NEGATE,
     SQ_NOT,
     SQ_TRUTH,
