@@ -141,6 +141,7 @@ class Model:
             raise SeqtuneError(f"allow is for flat kernels, and {self.name} is a tree kernel")
         if hasattr(allow, "keys") or not hasattr(allow, "__iter__"):
             raise SeqtuneError(f"allow is {allow!r:.200}; it must be a list of dicts or decisions")
+        columns = list(zip(self.tunables, self._layout[2], strict=True))
         configurations = []
         for index, entry in enumerate(allow):
             tunables = entry.to_row() if isinstance(entry, Decision) else entry
@@ -148,7 +149,7 @@ class Model:
                 raise SeqtuneError(
                     f"allow[{index}] is {tunables!r}; it must set just {', '.join(self.tunables)}"
                 )
-            configurations.append({key: as_value(_as_text(tunables[key])) for key in self.tunables})
+            configurations.append({key: _read(tunables[key], known) for key, known in columns})
         return configurations
 
     def _rows(self, configurations: list[dict[str, Any]]) -> Any:
@@ -174,10 +175,13 @@ def _listed(text_at: Callable[[int], Any]) -> list[str]:
 
 
 def _as_text(value: object) -> str:
-    """A table's reader may give 16 as "16" or as 16.0."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
     return str(value.__index__() if hasattr(value, "__index__") else value)
+
+
+def _read(cell: object, labels: tuple[int | str, ...] | None) -> int | str:
+    """A table's reader may give 16 as "16" or as 16.0."""
+    text = _as_text(cell)
+    return text if labels and text in labels else as_value(text.removesuffix(".0"))
 
 
 def as_value(text: str) -> int | str:

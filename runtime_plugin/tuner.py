@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Tuner(_fast.TunerBase):
-    """Made by `Model.bind`. It never changes, so threads may share it."""
+    """Made by `Model.bind`. It never changes, so threads may share it. It can be pickled."""
 
     model: Model
     machine: Machine
