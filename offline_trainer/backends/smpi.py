@@ -37,7 +37,7 @@ def default_machine() -> Machine:
 def build(problem: Problem, machine: Machine, steps: Steps) -> Job:
     compiler, launcher = (find_tool(name, "smpi", _INSTALL) for name in ("smpicc", "smpirun"))
     platform = platform_xml(machine, steps)
-    source = cluster_source(problem, machine, steps, threads=1, repeats=2)
+    source = cluster_source(problem, machine, steps, threads=1, repeats=8)
     program = compile_c((compiler,), source, cpu.node_flags(problem, 1))
     path = program.with_name(hashlib.sha256(platform.encode()).hexdigest()[:32] + ".xml")
     ranks = child_count(steps[:1])

@@ -116,15 +116,20 @@ static double cpu_seconds(void) {
     return now.tv_sec + 1e-9 * now.tv_nsec;
 }
 
-/* SMPI's own timer would also charge its microsecond of overhead to every MPI call. */
-static void run_on_this_rank(const task *work) {
+/* SMPI's own timer would also charge its microsecond of overhead to every MPI call. A round is
+ * charged its fastest time so far: ranks go in lockstep, so one disturbed rank would delay all. */
+static void run_round(const task *work, long round) {
+    static double *fastest; /* SMPI gives each rank its own */
+    if (!fastest) fastest = allocate(ROUNDS * sizeof *fastest);
     cpu_seconds();
     double before = cpu_seconds(), start = cpu_seconds();
     run_node(work);
-    smpi_execute(cpu_seconds() - start - (start - before));
+    double seconds = cpu_seconds() - start - (start - before);
+    if (seconds > 0 && (fastest[round] == 0 || seconds < fastest[round])) fastest[round] = seconds;
+    smpi_execute(fastest[round]);
 }
 #else
-#define run_on_this_rank run_node
+#define run_round(work, round) run_node(work)
 #endif
 
 static void compute(rank *me, long round) {
@@ -138,7 +143,7 @@ static void compute(rank *me, long round) {
         work.array[array] = me->buffer[array][(me->used[array] - 1) % BUFFERS(array)];
         work.stride[array] = region_of(array, block).columns;
     }
-    run_on_this_rank(&work);
+    run_round(&work, round);
 }
 
 /* Returns the seconds on this rank. */
