@@ -86,7 +86,7 @@ def _correlation(work, kernel, machine):
         if len(times) > 2 and np.log(list(times.values())).std() > 2 * noise:
             costs = [space.cost(sizes, decision) for decision in times]
             found.append(np.nan_to_num(spearmanr(costs, list(times.values())).statistic))
-    return f"{statistics.median(found):.2f} ({len(found)} of {len(cases)})" if found else None
+    return f"{statistics.median(found):.3f} ({len(found)} of {len(cases)})" if found else None
 
 
 def _on_cluster(work, kernel, machine):
