@@ -40,7 +40,7 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode_text(data: bytes, place: str) -> str:
-    encoding = _encoding(data)
+    encoding = guess_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -53,7 +53,8 @@ def decode_text(data: bytes, place: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(data: bytes) -> str:
+def guess_encoding(data: bytes) -> str:
+    """UTF-8, unless the first bytes say otherwise."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding

@@ -8,19 +8,12 @@ import zlib
 
 from offline_trainer.feedback import warn
 from runtime_plugin import SeqtuneError
+from runtime_plugin.text_files import guess_encoding
 
 MAX_BYTES = 2**30  # of one file, unpacked
 MAX_EXPANSION = 200  # real timings pack to between a 4th and a 40th
 _ALWAYS_UNPACKED = 2**24  # below this many bytes, any expansion is harmless
 _BLOCK = 2**22
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 def read_bytes(path: str) -> bytes:
@@ -61,31 +54,19 @@ def _read_within_limits(path: str, stream: io.BufferedIOBase, packed_size: int) 
 
 def as_utf8(path: str, content: bytes) -> bytes:
     """Text in any encoding that editors and spreadsheets write, as UTF-8 with no mark."""
-    encoding = _declared_encoding(content)
-    if encoding or not content.isascii():
+    encoding = guess_encoding(content)
+    if encoding != "utf-8" or not content.isascii():
         content = _decode(path, content, encoding).lstrip("\ufeff").encode()
     if b"\0" in content:
         raise SeqtuneError(f"{path}: is not text, or is damaged: it holds a NUL byte")
     return content.rstrip(b"\x1a")  # the end-of-file mark of DOS
 
 
-def _declared_encoding(content: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    even, odd = content[0:64:2], content[1:64:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and 0 not in odd:
-        return "utf-16-be"
-    return None
-
-
-def _decode(path: str, content: bytes, encoding: str | None) -> str:
+def _decode(path: str, content: bytes, encoding: str) -> str:
     try:
-        return content.decode(encoding or "utf-8")
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
-        if encoding:
+        if encoding != "utf-8" or content.startswith(codecs.BOM_UTF8):
             raise SeqtuneError(
                 f"{path}, byte {error.start}: is not {error.encoding}, as its start says"
             ) from error
