@@ -1,12 +1,10 @@
 """seqtune train"""
 
-import os
-
 import click
 
 from offline_trainer.cli import common
 from offline_trainer.cli.timings_options import timings_arguments
-from runtime_plugin import SeqtuneError
+from offline_trainer.outputs import check_output
 
 
 @click.command()
@@ -47,8 +45,7 @@ def command(
     from offline_trainer.parallel import scheduled_on
     from offline_trainer.training import train
 
-    if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or os.curdir):
-        raise SeqtuneError(f"{output}: cannot be written: name a file in a folder that exists")
+    check_output(output, "model")
     with scheduled_on(scheduler):
         model = train(first, data, machines, learner, seed, key=key, effort=effort)
     model.save(output)

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from runtime_plugin import SeqtuneError
+from offline_trainer.outputs import check_output
 from runtime_plugin.files import write_atomically
 
 if TYPE_CHECKING:
@@ -13,11 +13,7 @@ __all__ = ["check_report_path", "write_report"]
 
 
 def check_report_path(path: str | os.PathLike[str]) -> None:
-    """Refuses a slip before the long work, and not after it."""
-    if os.path.isdir(path):
-        raise SeqtuneError(f"{os.fspath(path)}: is a folder. Name the report's file.")
-    if not os.path.isdir(os.path.dirname(path) or os.curdir):
-        raise SeqtuneError(f"{os.fspath(path)}: cannot be written: its folder does not exist")
+    check_output(path, "report")
 
 
 def write_report(result: "Evaluation", path: str | os.PathLike[str]) -> None:

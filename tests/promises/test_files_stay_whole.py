@@ -31,15 +31,15 @@ def run_with(fault, *arguments):
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_old_output_survives(tmp_path, command, fault):
-    output = tmp_path / "output.csv"
+    output = tmp_path / "output"
     output.write_text("the old file")
     done = run_with(fault, *COMMANDS[command], "-o", output)
     assert output.read_text() == "the old file"
     if fault == "kill":
         assert done.returncode == -signal.SIGKILL
     else:
-        assert (done.returncode, os.listdir(tmp_path)) == (2, ["output.csv"])
-        assert "output.csv: cannot be written: No space left" in done.stderr
+        assert (done.returncode, os.listdir(tmp_path)) == (2, ["output"])
+        assert "output: cannot be written: No space left" in done.stderr
 
 
 def test_a_link_and_its_targets_permissions_are_kept(tmp_path):
