@@ -24,8 +24,9 @@ def train(
     """A model of a kernel: a built-in name, a TOML file, or None to infer it from the data.
 
     `data` holds paths, "MACHINE=FILE" strings, DataFrames or lists of rows. `machines` is a folder
-    of descriptions, or Machines by name. `learner` is a name or any scikit-learn regressor. `key`
-    names sizes that the data does not. `effort` scales a tree kernel's training time.
+    of descriptions, or Machines: one, a list, or a dict by name. `learner` is a name or any
+    scikit-learn regressor. `key` names sizes that the data does not. `effort` scales a tree
+    kernel's training time.
     """
     if learner is not None:
         make_learner(learner)  # a wrong name is refused before the long work

@@ -1,7 +1,7 @@
 """Finds the description of each machine that the timings name."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from unicodedata import normalize
 
@@ -10,6 +10,8 @@ from offline_trainer.tables import fold
 from runtime_plugin import Machine, SeqtuneError
 from runtime_plugin.errors import did_you_mean
 from runtime_plugin.machine_files import NAMED_MACHINES
+
+Machines = str | os.PathLike[str] | Machine | Sequence[Machine] | Mapping[str, Machine] | None
 
 UNNAMED = "unnamed"  # the machine of timings that name none
 
@@ -20,18 +22,11 @@ _MOST_UNDESCRIBED = 100  # one is an error already, but a later file might descr
 class MachineFinder:
     """Looks among the caller's machines, then the named ones, then beside the timings."""
 
-    def __init__(self, machines: str | os.PathLike[str] | Mapping[str, Machine] | None) -> None:
+    def __init__(self, machines: Machines) -> None:
         self.found: dict[str, Machine | None] = {}
         self._places: dict[str, str] = {}  # where each undescribed machine is first named
-        self._folder = None
-        self._given: dict[str, str | Machine] = {}
-        if isinstance(machines, Mapping):
-            self._given = {str(name): Machine.load(each) for name, each in machines.items()}
-        elif machines is not None:
-            self._folder = os.fspath(machines)
-            if not os.path.isdir(self._folder):
-                raise SeqtuneError(f"--machines {self._folder}: is not a folder")
-            self._given = dict(machine_files(self._folder))
+        self._given = given_machines(machines)
+        self._folder = os.fspath(machines) if isinstance(machines, str | os.PathLike) else None
 
     def add_file(self, path: str) -> str:
         """The name of the machine that this file describes."""
@@ -115,8 +110,25 @@ class MachineFinder:
         return (
             f'{place}: machine "{name}" is not described{consequence}. Add {file}.toml {where} '
             f"(on a CPU, `seqtune machine --format toml` writes it), or give the file as "
-            f"MACHINE=FILE.{hint}"
+            f"MACHINE=FILE. From Python, pass its Machine in `machines`.{hint}"
         )
+
+
+def given_machines(machines: Machines) -> dict[str, str | Machine]:
+    """By name. A folder's files are not loaded yet, since some may be no machines."""
+    if isinstance(machines, str | os.PathLike):
+        if not os.path.isdir(machines):
+            raise SeqtuneError(f"--machines {os.fspath(machines)}: is not a folder")
+        return dict(machine_files(os.fspath(machines)))
+    if isinstance(machines, Mapping):
+        return {str(name): Machine.load(each) for name, each in machines.items()}
+    given: dict[str, str | Machine] = {}
+    for machine in map(
+        Machine.load, [machines] if isinstance(machines, Machine) else machines or ()
+    ):
+        if given.setdefault(machine.name, machine) != machine:
+            raise SeqtuneError(f'two machines that differ are named "{machine.name}". Rename one.')
+    return given
 
 
 def machine_files(folder: str, extensions: tuple[str, ...] = _EXTENSIONS) -> dict[str, str]:

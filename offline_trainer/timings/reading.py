@@ -11,13 +11,12 @@ from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel
 from offline_trainer.timings.cells import read_cells
 from offline_trainer.timings.inference import infer_kernel
-from offline_trainer.timings.machines import MachineFinder
+from offline_trainer.timings.machines import MachineFinder, Machines
 from offline_trainer.timings.repeats import merge_repeats
 from offline_trainer.timings.sheet import Sheet
 from offline_trainer.timings.sources import (
     Data,
     Key,
-    Machines,
     as_sources,
     name_the_key,
     read_sheets,

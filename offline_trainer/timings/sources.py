@@ -15,14 +15,22 @@ from offline_trainer.tables.reading import parse_table
 from offline_trainer.timings.formats import parse_json
 from offline_trainer.timings.sheet import Sheet, with_constants
 from offline_trainer.timings.times import has_time_column
-from runtime_plugin import Machine, SeqtuneError
+from runtime_plugin import SeqtuneError
 from runtime_plugin.errors import did_you_mean
 
 Path = str | os.PathLike[str]
 Source = Path | pd.DataFrame | Sequence[Mapping[str, Any]]
 Data = Source | Iterable[Source]
 Key = str | Sequence[str] | None
-Machines = Path | Mapping[str, Machine] | None
+
+_PLACE_OF_A_MACHINE = "A machine file goes in --machines DIR, or before its data as MACHINE=FILE."
+_NOT_TIMINGS = {
+    ".toml": f"A kernel file goes first. {_PLACE_OF_A_MACHINE}",
+    ".m": _PLACE_OF_A_MACHINE,
+    ".xml": _PLACE_OF_A_MACHINE,
+    ".mp": "Only `train` reads a Sequoia mapping.",
+    ".onnx": "Give the model's kernel: `seqtune inspect MODEL --format toml` prints its file.",
+}
 
 
 def split_arguments(first: Kernel | Data | None, data: Data = ()) -> tuple[Any, list[Source]]:
@@ -60,13 +68,18 @@ def read_sheets(source: Source) -> tuple[list[Sheet], str | None]:
         return [Sheet(table_from_frame("the DataFrame", source))], None
     if not isinstance(source, str | os.PathLike):
         return [Sheet(table_from_records("the list of rows", source))], None
-    path, machine = os.fspath(source), None
-    if isinstance(source, str) and "=" in source and not os.path.exists(source):
-        machine, _, path = (part.strip() for part in source.partition("="))
-        path = os.path.expanduser(path)  # no shell does that after an equals sign
-        if not (machine and path):
-            raise SeqtuneError(f'"{source}": write MACHINE=FILE, such as A100=timings.json')
+    machine, path = split_source(source)
     return [_read_file(file) for file in _files(path)], machine
+
+
+def split_source(source: Path) -> tuple[str | None, str]:
+    """The two parts of [MACHINE=]FILE."""
+    if not isinstance(source, str) or "=" not in source or os.path.exists(source):
+        return None, os.fspath(source)
+    machine, _, path = (part.strip() for part in source.partition("="))
+    if not (machine and path):
+        raise SeqtuneError(f'"{source}": write MACHINE=FILE, such as A100=timings.json')
+    return machine, os.path.expanduser(path)  # no shell does that after an equals sign
 
 
 def _files(path: str) -> list[str]:
@@ -91,6 +104,8 @@ def _files(path: str) -> list[str]:
 
 def _read_file(path: str) -> Sheet:
     content = read_bytes(path)
+    if advice := _NOT_TIMINGS.get(os.path.splitext(path)[1].lower()):
+        raise SeqtuneError(f"{path}: holds no timings. {advice}")
     sheet = parse_json(path, content) or Sheet(parse_table(path, content, has_time_column))
     return replace(sheet, folder=os.path.dirname(path) or os.curdir)
 

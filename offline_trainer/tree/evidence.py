@@ -1,7 +1,9 @@
 """What a tree kernel can be trained on, besides the cost model."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,13 +11,15 @@ import numpy as np
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel
 from offline_trainer.timings import Key, Machines, Timings, read_timings
-from offline_trainer.timings.machines import machine_files
-from offline_trainer.timings.sources import Source, parse_key
+from offline_trainer.timings.machines import given_machines, machine_files
+from offline_trainer.timings.sources import Source, parse_key, split_source
 from offline_trainer.tree.cases import Cases, Mappings
 from offline_trainer.tree.mapping_file import MappingFile, parse_mapping
 from offline_trainer.tree.space import MappingSpace
 from runtime_plugin import Machine, SeqtuneError
 from runtime_plugin.text_files import read_text
+
+_INSTANCE = re.compile(rb"\binstance\s+\w+\s+\w+\s*\(\s*level\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,27 +39,29 @@ class Evidence:
 
 
 def is_mapping_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".mp")
+    """By its name, or else by an instance near its start. A pipe is left unread."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = split_source(source)[1]
+    if path.lower().endswith(".mp"):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return bool(_INSTANCE.search(file.read(2**14)))
+    return False
 
 
 def read_evidence(kernel: Kernel, sources: list[Source], machines: Machines, key: Key) -> Evidence:
     tables = [source for source in sources if not is_mapping_file(source)]
     files = [str(source) for source in sources if is_mapping_file(source)]
-    described = _described(machines) if files or not tables else {}
+    described = given_machines(machines)
     return Evidence(
         kernel,
         read_timings(kernel, tables, machines, key) if tables else None,
         _read_examples(kernel, files, described, parse_key(key)[1]) if files else None,
         () if sources else [Machine.load(each) for each in described.values()],
     )
-
-
-def _described(machines: Machines) -> Mapping[str, Machine | str]:
-    if machines is None or isinstance(machines, Mapping):
-        return machines or {}
-    if not os.path.isdir(machines):
-        raise SeqtuneError(f"--machines {machines}: is not a folder")
-    return machine_files(os.fspath(machines))
 
 
 def _read_examples(
@@ -90,9 +96,9 @@ def _read_examples(
 
 def _paired(source: str, machines: Mapping[str, Machine | str]) -> tuple[str, Machine]:
     """MACHINE=FILE; or a file with its machine's file beside it, or with only one to choose."""
-    if "=" in source and not os.path.exists(source):
-        name, _, path = (part.strip() for part in source.partition("="))
-        return os.path.expanduser(path), Machine.load(machines.get(name, name))
+    name, path = split_source(source)
+    if name:
+        return path, Machine.load(machines.get(name, name))
     read_text(source)  # a missing file is the likelier slip
     stem = os.path.splitext(os.path.basename(source))[0]
     nearby = {**machine_files(os.path.dirname(source) or os.curdir), **machines}

@@ -273,3 +273,12 @@ def test_the_shared_sets_read_as_pandas_reads_them(shared_data, name):
     expected = pd.read_csv(folder / "timings.csv.gz").sort_values(keys)
     assert table[keys].to_numpy().tolist() == expected[keys].to_numpy().tolist()
     np.testing.assert_allclose(table["seconds"] * 1e3, expected["time_ms"])
+
+
+def test_machines_may_be_given_without_repeating_their_names():
+    one, other = Machine.gpu(8, 49152, name="one"), Machine.gpu(16, 49152, name="other")
+    path = save(HEADER + "one,1024,8,0.5\n")
+    assert read_timings(KERNEL, path, one).machines == {"one": one}
+    assert read_timings(KERNEL, path, [other, one]).machines == {"one": one}
+    with pytest.raises(SeqtuneError, match='two machines that differ are named "one"'):
+        read_timings(KERNEL, path, [one, Machine(other.levels, "one")])

@@ -119,3 +119,12 @@ def test_the_published_mappings_parse(shared_data, file, kernel, sizes, last):
     assert read.sizes == sizes
     assert len(read.decision.levels) == int(file[-6]) - 1
     assert list(read.decision.to_row().values())[-len(last) :] == last
+
+
+def test_a_mapping_is_known_under_any_name(seqtune, tmp_path):
+    path, output = tmp_path / "sgemv.map", tmp_path / "model.onnx"
+    path.write_text(WRITTEN)
+    assert (
+        seqtune("train", "sgemv", f"cmp4={path}", "--learner", "linear", "-o", output).status == 0
+    )
+    assert "1 mappings" in Model.load(output).metadata["seqtune.provenance"]
