@@ -9,6 +9,7 @@ import click
 
 from offline_trainer.feedback import SeqtuneWarning
 from runtime_plugin import SeqtuneError
+from runtime_plugin.errors import did_you_mean
 
 # A module here imports its heavy libraries inside its command, so that `--help` stays quick.
 COMMANDS = (
@@ -31,6 +32,13 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}.{did_you_mean(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,10 +1,11 @@
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import click
 
 from offline_trainer.backends import BACKENDS
-from offline_trainer.cli.common import machine_option, parse_size, scheduler_option, seed_option
+from offline_trainer.cli import common
+from offline_trainer.cli.common import parse_size, scheduler_option, seed_option
 from runtime_plugin import SeqtuneError
 
 backend_option = click.option(
@@ -33,7 +34,9 @@ class _WithUserCommand(click.Command):
     "-o", "--output", required=True, metavar="FILE", help="The table. An existing one is resumed."
 )
 @backend_option
-@machine_option
+@common.machine_option
+@common.gpu_option
+@common.nodes_option
 @click.option(
     "--budget", default="60", show_default=True, metavar="TIME", help="Such as 90, 5m or 2h."
 )
@@ -52,6 +55,8 @@ def command(
     output: str,
     backend: str,
     machine: str,
+    gpu: str | None,
+    nodes: int | None,
     budget: str,
     candidates: int | None,
     timeout: str,
@@ -71,17 +76,16 @@ def command(
     """
     from offline_trainer.kernels import load_kernel
     from offline_trainer.measure.collecting import collect
-    from offline_trainer.tables import read_table
 
     loaded = load_kernel(kernel)
     sizes, variant = _parse_choices(settings, loaded.variants)
-    path = collect(
+    collect(
         loaded,
         output,
         sizes=sizes,
         variant=variant,
         backend=backend,
-        machine=machine,
+        machine=common.machine_to_time(machine, gpu, nodes),
         measure=user_command,
         budget=parse_time("--budget", budget),
         candidates=candidates,
@@ -89,9 +93,7 @@ def command(
         seed=seed,
         scheduler=scheduler,
     )
-    if path.is_file():
-        cells = {column.name: column.texts() for column in read_table(path).columns}
-        _summarise(output, list(cells["status"]), zip(*map(cells.get, loaded.sizes), strict=True))
+    _summarise(output, loaded.sizes)
 
 
 def parse_time(option: str, text: str) -> float:
@@ -102,28 +104,29 @@ def parse_time(option: str, text: str) -> float:
 
 
 def _parse_choices(
-    settings: Iterable[str], variants: Iterable[str]
+    settings: Iterable[str], variants: Collection[str]
 ) -> tuple[dict[str, Sequence[int]], dict[str, str]]:
-    given: dict[str, str] = {}
-    for setting in settings:
-        name, equals, value = (part.strip() for part in setting.partition("="))
-        if not (name and equals):
-            raise SeqtuneError(f'"{setting}": write sizes as n=1k,4k, and a command after --')
-        if name in given:
-            raise SeqtuneError(f"{name} is given twice")
-        given[name] = value
-    variant = {name: given.pop(name) for name in variants if name in given}
+    advice = "write sizes as n=1k,4k, and a command after --"
+    given, variant = common.split_settings(settings, variants, advice)
     sizes: dict[str, Sequence[int]] = {}
     for name, text in given.items():
         low, dots, high = text.partition("..")
         if dots:
             sizes[name] = range(parse_size(name, low), parse_size(name, high) + 1)
+            if not sizes[name]:
+                raise SeqtuneError(f"{name}={text}: write the smaller end first", "bad_size")
         else:
             sizes[name] = [parse_size(name, each) for each in text.split(",")]
     return sizes, variant
 
 
-def _summarise(output: str, statuses: list[str], cases: Iterable[object]) -> None:
+def _summarise(output: str, size_names: Sequence[str]) -> None:
+    from offline_trainer.tables import read_table
+    from offline_trainer.timings.times import read_times
+
+    table = read_table(output)
+    statuses = [status for status in read_times(table)[1] if status]
+    cases = zip(*(each.texts() for each in table.columns if each.name in size_names), strict=True)
     counts = ", ".join(f"{statuses.count(status)} {status}" for status in sorted(set(statuses)))
     distinct = len(set(cases))
     sizes = f"{distinct} sizes" if distinct > 1 else "1 size"

@@ -1,8 +1,9 @@
 """Arguments, options and output that several commands share."""
 
 import json
+import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -27,7 +28,7 @@ machine_option = click.option(
     default="host",
     show_default=True,
     metavar="MACHINE",
-    help="host, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
+    help="host, opencl, a named machine such as gpu1, or a TOML, Sequoia or hwloc file.",
 )
 gpu_option = click.option(
     "--gpu", metavar="GPU", help="One GPU of an hwloc file, by number or by name, such as cuda0."
@@ -60,11 +61,20 @@ def load_machine(source: str, gpu: str | None = None, nodes: int | None = None) 
     return Machine.load(source, gpu=gpu, nodes=nodes)
 
 
+def machine_to_time(source: str, gpu: str | None, nodes: int | None) -> Machine | str:
+    """A plain "host" stays a name, since each back end and each worker has its own."""
+    is_host = source.strip().lower() == "host" and gpu is None and nodes is None
+    return "host" if is_host else load_machine(source, gpu, nodes)
+
+
 def load_model(source: str) -> Model:
     """On the library's own evaluator if that can run it, or else on onnxruntime."""
     try:
         return Model.load(source)
     except SeqtuneError as refusal:
+        if source.lower().endswith(".toml") and os.path.isfile(source):
+            advice = f"`seqtune train {source} ... -o model.onnx` makes a kernel's model"
+            raise SeqtuneError(f"{refusal}. {advice}.", refusal.status) from None
         if refusal.status != "unsupported_graph":
             raise
         try:
@@ -86,17 +96,19 @@ def parse_size(name: str, text: str) -> int:
     )
 
 
-def parse_settings(
-    settings: Iterable[str], variants: Sequence[str]
-) -> tuple[dict[str, int], dict[str, str]]:
-    """Split NAME=VALUE arguments into sizes and variants."""
+def split_settings(
+    settings: Iterable[str], variants: Collection[str], advice: str
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The sizes' texts and the variants, from NAME=VALUE arguments."""
     given: dict[str, str] = {}
     for setting in settings:
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not (name and equals):
-            raise SeqtuneError(f'"{setting}": write a size as NAME=VALUE, such as n=4096')
+            raise SeqtuneError(f'"{setting}": {advice}')
         if name in given:
             raise SeqtuneError(f"{name} is given twice")
+        if name == "machine":
+            raise SeqtuneError(f"{setting}: write it as --machine {value}")
         given[name] = value
     variant = {name: given.pop(name) for name in variants if name in given}
     for name, text in given.items():
@@ -104,6 +116,14 @@ def parse_settings(
             raise SeqtuneError(
                 f'{name}={text}: there is no variant "{name}".{hint}', "unknown_name"
             )
+    return given, variant
+
+
+def parse_settings(
+    settings: Iterable[str], variants: Collection[str]
+) -> tuple[dict[str, int], dict[str, str]]:
+    advice = "write a size as NAME=VALUE, such as n=4096"
+    given, variant = split_settings(settings, variants, advice)
     return {name: parse_size(name, text) for name, text in given.items()}, variant
 
 

@@ -3,14 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from offline_trainer.cli import common
 from offline_trainer.cli.collect import backend_option, parse_time
-from offline_trainer.cli.common import (
-    format_option,
-    machine_option,
-    parse_settings,
-    print_json,
-    print_table,
-)
+from offline_trainer.cli.common import format_option, parse_settings, print_json, print_table
 
 if TYPE_CHECKING:
     from offline_trainer.measure.running import Run
@@ -20,7 +15,9 @@ if TYPE_CHECKING:
 @click.argument("model")
 @click.argument("settings", nargs=-1, metavar="SIZE=N... [VARIANT=VALUE]...")
 @backend_option
-@machine_option
+@common.machine_option
+@common.gpu_option
+@common.nodes_option
 @click.option(
     "--search",
     type=click.IntRange(0),
@@ -35,6 +32,8 @@ def command(
     settings: tuple[str, ...],
     backend: str,
     machine: str,
+    gpu: str | None,
+    nodes: int | None,
     search: int,
     timeout: str,
     style: str,
@@ -48,16 +47,15 @@ def command(
     seqtune run sgemv m=4k n=4k dtype=float64 --search 16
     """
     from offline_trainer.measure.running import run
-    from runtime_plugin import Model
 
-    loaded = Model.load(model)
+    loaded = common.load_model(model)
     sizes, variant = parse_settings(settings, loaded.variants)
     result = run(
         loaded,
         sizes,
         variant=variant,
         backend=backend,
-        machine=machine,
+        machine=common.machine_to_time(machine, gpu, nodes),
         search=search,
         timeout=parse_time("--timeout", timeout),
     )

@@ -37,7 +37,7 @@ def load_kernel(source: KernelSource) -> Kernel:
     if str(source).isidentifier() and not path.exists():
         raise SeqtuneError(
             f'"{source}" is neither a file nor a built-in kernel ({", ".join(BUILTIN_KERNELS)}).'
-            + did_you_mean(source, BUILTIN_KERNELS),
+            + did_you_mean(source, [*BUILTIN_KERNELS, *map(str, Path().glob(f"{source}.toml"))]),
             "unreadable",
         )
     document = read_toml(path)

@@ -39,6 +39,11 @@ def plan_sizes(kernel: Kernel, request: SizesRequest, seed: int) -> list[dict[st
 
 
 def _checked(kernel: Kernel, case: Mapping[str, Any]) -> tuple[int, ...]:
+    if not isinstance(case, Mapping):
+        raise SeqtuneError(
+            f'name each size, as in [{{"n": 64}}] or {{"n": [64, 128]}}, not {case!r:.60}',
+            "bad_size",
+        )
     values = ordered_sizes(kernel.name, kernel.sizes, case)
     for name, value in zip(kernel.sizes, values, strict=True):
         if value < 1:
@@ -79,7 +84,8 @@ def _from_choices(
 
 
 def _as_sequence(name: str, given: Any) -> Sequence[int]:
-    values = given if _is_range(given) else list(given) if isinstance(given, Iterable) else [given]
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    values = given if _is_range(given) else list(given) if is_several else [given]
     if not values:
         raise SeqtuneError(f"size {name} has no values", "bad_size")
     return values

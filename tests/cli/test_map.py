@@ -100,8 +100,42 @@ def test_inspect(seqtune, flat_model, tmp_path):
 def test_train_refuses_before_it_works(seqtune, tmp_path):
     output = tmp_path / "model.onnx"
     output.write_text("the old model")
-    assert "folder that exists" in seqtune("train", "saxpy", "-o", tmp_path / "no/model.onnx").err
+    assert "does not exist" in seqtune("train", "saxpy", "-o", tmp_path / "no/model.onnx").err
     assert 'no learner "tree"' in seqtune("train", "saxpy", "--learner", "tree", "-o", output).err
     assert output.read_text() == "the old model"
     assert seqtune("train", "saxpy", "--effort", 0.01, "-o", output).status == 0
     assert Model.load(output).name == "saxpy"
+
+
+@pytest.mark.parametrize(("command", "option"), [("train", "-o"), ("evaluate", "--report")])
+def test_a_result_never_replaces_the_users_timings(seqtune, tmp_path, command, option):
+    text = "n,block,seconds\n8,8,1\n8,16,2\n16,8,2\n16,16,1\n"
+    first, second = tmp_path / "a.csv", tmp_path / "b.csv"
+    first.write_text(text)
+    second.write_text(text)
+    outcome = seqtune(command, "--key", "n", option, first, second)  # as in: -o *.csv
+    assert (outcome.status, first.read_text()) == (2, text)
+    assert "a.csv: looks like an input" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("trian saxpy", 'Did you mean "train"?'),
+        ("map saxpy n=4 machine=gpu1", "write it as --machine gpu1"),
+        ("map blur.toml n=4", "`seqtune train blur.toml"),
+        ("train blur t.csv -o new.onnx", 'Did you mean "blur.toml"?'),
+        ("train t.csv blur.toml -o new.onnx", "A kernel file goes first"),
+        ("train saxpy gpu.m -o new.onnx", "A machine file goes in --machines DIR"),
+        ("train old.onnx t.csv -o new.onnx", "Give the model's kernel"),
+        ("evaluate saxpy smp2=a.mp", "Only `train` reads a Sequoia mapping"),
+        ("collect saxpy n=64..8 -o new.csv", "write the smaller end first"),
+    ],
+)
+def test_an_argument_in_the_wrong_place_gets_advice(seqtune, tmp_path, monkeypatch, line, advice):
+    monkeypatch.chdir(tmp_path)
+    for name in ("blur.toml", "t.csv", "gpu.m", "old.onnx", "a.mp"):
+        (tmp_path / name).write_text("n,block,seconds\n8,8,1\n")
+    outcome = seqtune(*line.split())
+    assert (outcome.status, outcome.out) == (2, "")
+    assert advice in outcome.err

@@ -54,3 +54,12 @@ def test_sizes_past_this_computers_memory_are_refused_at_once(seqtune):
     outcome = seqtune("run", "sgemv", "m=4M", "n=4M")
     assert outcome.status == 2
     assert "--backend model" in outcome.err
+
+
+def test_run_and_collect_take_a_machine_as_map_does(seqtune, tmp_path):
+    case, table = ["saxpy", "n=1M", "--machine", "smp2", "--nodes", 3], tmp_path / "t.csv"
+    ran = seqtune("run", *case, "--backend", "model", "--format", "json")
+    mapped = seqtune("map", *case, "--format", "json")
+    assert json.loads(ran.out)["decision"] == json.loads(mapped.out)
+    seqtune("collect", *case, "--backend", "model", "--candidates", 1, "-o", table)
+    assert Machine.load(*tmp_path.glob("*.toml")) == Machine.load("smp2", nodes=3)

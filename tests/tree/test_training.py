@@ -79,6 +79,7 @@ def test_a_regressor_that_the_library_lacks_runs_on_onnxruntime(tmp_path, seqtun
     assert (
         "basis: learned" in seqtune("map", tmp_path / "knn.onnx", "n=9999", "--machine", "smp2").out
     )
+    assert seqtune("run", tmp_path / "knn.onnx", "n=9999", "--backend", "model").status == 0
 
 
 def habit(rows):
