@@ -14,6 +14,7 @@ from offline_trainer.measure.child import Timing
 from offline_trainer.measure.sweep import History
 from offline_trainer.measure.timers import Sizes
 from offline_trainer.tables import Table, append_csv, fold, read_table
+from offline_trainer.tables.writing import check_appendable
 from offline_trainer.timings.times import read_times
 from runtime_plugin import Decision, Machine, SeqtuneError
 from runtime_plugin.files import write_atomically
@@ -21,6 +22,7 @@ from runtime_plugin.machine_files import NAMED_MACHINES
 from runtime_plugin.model import as_value
 
 _STATUSES = (b"ok", b"wrong", b"failed", b"crashed", b"timeout")
+_NO_ROWS = re.compile(rb"(?:machine,.*,seconds,status\s*)?")
 
 
 class TimingsFile:
@@ -30,15 +32,21 @@ class TimingsFile:
         self, path: Path, kernel: Kernel, variant: Mapping[str, Value], backend: str
     ) -> None:
         self._path, self._kernel, self._variant, self._backend = path, kernel, variant, backend
+        self._labels = kernel.labels
         self._names: dict[Machine, str] = {}
         self._histories: defaultdict[tuple[str, ...], History] = defaultdict(dict)
         if not path.parent.is_dir():
             raise SeqtuneError(f"{path}: its folder does not exist")
         if path.exists() and not path.is_file():
             raise SeqtuneError(f"{path}: is not a plain file, so it cannot hold a table to resume")
-        if path.is_file() and path.stat().st_size:
+        if path.suffix.lower() in (".xlsx", ".parquet", ".json"):
+            raise SeqtuneError(f"{path}: the table is CSV, so end its name in .csv or .csv.gz")
+        if path.is_file():
             _drop_cut_row(path)
-            self._read(read_table(path))
+        if path.is_file() and not _NO_ROWS.fullmatch(path.read_bytes()):
+            table = read_table(path)
+            self._read(table)
+            check_appendable(path, table.header)
 
     def history(self, machine: Machine, sizes: Sizes) -> History:
         """A copy of what the table holds for this case."""
@@ -83,10 +91,15 @@ class TimingsFile:
         except SeqtuneError:
             return False
 
+    def _as_written(self, cell: str) -> str:
+        """pandas saves 64 as 64.0 where its column has a gap."""
+        is_whole = re.fullmatch(r"-?\d+\.0+", cell) and cell not in self._labels
+        return cell.partition(".")[0] if is_whole else cell
+
     def _read(self, table: Table) -> None:
         kernel = self._kernel
         case = ["machine", *kernel.variants, *kernel.sizes]
-        cells = {column.name: column.texts() for column in table.columns}
+        cells = {column.name: column.map(self._as_written) for column in table.columns}
         for name in (*case, *kernel.columns(2), "seconds"):
             if name not in cells:
                 raise SeqtuneError(

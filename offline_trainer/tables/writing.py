@@ -65,6 +65,19 @@ def append_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     write_csv(path, names, [*widened, *cells])
 
 
+def check_appendable(path: Path, names: Sequence[str]) -> None:
+    """`names` is the header that a reader found, perhaps below a title or between semicolons."""
+    if _header(path) != list(names):
+        raise _no_header(path)
+
+
+def _no_header(path: Path) -> SeqtuneError:
+    return SeqtuneError(
+        f"{os.fspath(path)}: cannot be added to, since its first row is not a header with "
+        "commas between the names. Write to a new file."
+    )
+
+
 def _is_gzipped(path: Path) -> bool:
     return os.fspath(path).endswith(".gz")
 
@@ -83,10 +96,7 @@ def _header(path: Path) -> list[str]:
         return []
     header = [unescape(name.strip()) for name in next(csv.reader(_open(path, True)), [])]
     if len(header) < 2 or not all(header):
-        raise SeqtuneError(
-            f"{os.fspath(path)}: cannot be added to, since its first row is not a header with "
-            "commas between the names. Write to a new file."
-        )
+        raise _no_header(path)
     return header
 
 

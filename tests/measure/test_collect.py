@@ -255,3 +255,56 @@ def test_a_foreign_file_is_left_alone(blur, tmp_path):
     with pytest.raises(SeqtuneError, match='has no column "machine"'):
         collect(blur, table, sizes={"n": 8}, measure=by_tile)
     assert table.read_text() == "name,age\nx,3"
+
+
+FEW = ["collect", "saxpy", "n=64k", "--backend", "model", "--machine", "smp2", "--candidates"]
+
+
+def test_a_table_with_a_title_is_left_as_it_is(seqtune, tmp_path):
+    table = tmp_path / "t.csv"
+    seqtune(*FEW, 2, "-o", table)
+    table.write_text(titled := "Timings, March\n" + table.read_text())
+    outcome = seqtune(*FEW, 3, "-o", table)
+    assert (outcome.status, table.read_text()) == (2, titled)
+    assert "first row is not a header" in outcome.err
+
+
+def test_a_table_that_has_lost_its_status_column_is_resumed(seqtune, tmp_path):
+    table = tmp_path / "t.csv"
+    seqtune(*FEW, 2, "-o", table)
+    pd.read_csv(table).drop(columns="status").to_csv(table, index=False)
+    assert "2 timings at 1 size (2 ok)" in seqtune(*FEW, 2, "-o", table).out
+    assert "3 timings at 1 size (3 ok)" in seqtune(*FEW, 3, "-o", table).out
+
+
+def test_csv_is_not_written_under_another_formats_name(seqtune, tmp_path):
+    outcome = seqtune(*FEW, 2, "-o", tmp_path / "t.xlsx")
+    assert (outcome.status, os.listdir(tmp_path)) == (2, [])
+    assert "the table is CSV" in outcome.err
+
+
+def test_a_misspelled_variant_is_not_taken_for_a_size(seqtune, tmp_path):
+    assert 'no variant "dtyp"' in seqtune(*FEW, 2, "dtyp=float64", "-o", tmp_path / "t.csv").err
+
+
+@pytest.mark.parametrize(("sizes", "cause"), [([64], "name each size"), ({"n": "64"}, "'64'")])
+def test_sizes_in_another_form_are_refused(sizes, cause):
+    with pytest.raises(SeqtuneError, match=cause):
+        plan_sizes(load_kernel("saxpy"), sizes, 0)
+
+
+def test_a_table_that_pandas_saved_again_is_resumed(seqtune, tmp_path):
+    table = tmp_path / "t.csv"
+    seqtune(*FEW, 2, "-o", table)
+    seqtune(*FEW, 2, "--machine", "gpu1", "-o", table)
+    pd.read_csv(table).to_csv(table, index=False)
+    assert ",1.0," in table.read_text()
+    assert "5 timings" in seqtune(*FEW, 3, "--machine", "gpu1", "-o", table).out
+
+
+def test_a_table_whose_rows_were_all_deleted_is_filled_again(seqtune, tmp_path):
+    table = tmp_path / "t.csv"
+    seqtune(*FEW, 2, "-o", table)
+    whole = table.read_text()
+    table.write_text(whole.splitlines()[0] + "\n")
+    assert (seqtune(*FEW, 2, "-o", table).status, table.read_text()) == (0, whole)
