@@ -1,6 +1,7 @@
 """From any number of sources to one table with a row per timed configuration."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -51,7 +52,7 @@ def read_timings(
     if not sheets:
         raise SeqtuneError("no timings were given")
     kernel = kernel or infer_kernel(sheets)
-    described = finder.result("a tree kernel needs its levels" if kernel.is_tree else "")
+    described = finder.result(_why_described(kernel))
     frames = [
         _frame(sheet, kernel, each, described) for sheet, each in zip(sheets, names, strict=True)
     ]
@@ -62,6 +63,14 @@ def read_timings(
     merged = merge_repeats(table, keys, sheets)
     _check_some_succeeded(sheets, merged)
     return Timings(kernel, merged, {name: described[name] for name in merged["machine"].unique()})
+
+
+def _why_described(kernel: Kernel) -> str:
+    """Why even a sole machine needs a description; or nothing."""
+    for constraint in kernel.constraints:
+        if field := re.search(r"\w+\.\w+", re.sub(r"'[^']*'|\"[^\"]*\"", "", constraint)):
+            return f"a constraint uses {field[0]}"
+    return "a tree kernel needs its levels" if kernel.is_tree else ""
 
 
 def _machine_names(sheet: Sheet, given: str | None, finder: MachineFinder) -> "pd.Categorical[str]":

@@ -282,3 +282,9 @@ def test_machines_may_be_given_without_repeating_their_names():
     assert read_timings(KERNEL, path, [other, one]).machines == {"one": one}
     with pytest.raises(SeqtuneError, match='two machines that differ are named "one"'):
         read_timings(KERNEL, path, [one, Machine(other.levels, "one")])
+
+
+def test_a_constraint_on_an_undescribed_machine_says_what_to_add():
+    path = save(HEADER + "mine,1024,8,0.5\n")
+    with pytest.raises(SeqtuneError, match=r"a constraint uses core\.bytes\. Add mine\.toml"):
+        read_timings(replace(KERNEL, constraints=("block <= core.bytes",)), path)
