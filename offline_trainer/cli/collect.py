@@ -66,7 +66,7 @@ def command(
 ) -> None:
     """Time legal decisions at many sizes, and write a table to train on.
 
-    A size takes a value, a list (n=1k,4k) or a range (n=256..1M); a built-in kernel needs none.
+    A size takes a value, a list (n=1k,4k) or a range (n=256..1M); a tree kernel needs none.
     Your own kernel is timed by a command, with {NAME} for each size and tunable. If its last
     line of output is a number, that is the seconds; otherwise the whole command is timed.
 

@@ -25,6 +25,7 @@ _BUILTIN = {
     "conv2d": ({"m": (16, 2**13), "n": (16, 2**13), "u": (1, 15), "v": (1, 15)}, 2**30),
 }
 _MOST_BYTES = 2**28 + 2**20
+_LOG2_MOST_POINTS = 26  # of all the loops of a user's tree kernel
 
 
 def plan_sizes(kernel: Kernel, request: SizesRequest, seed: int) -> list[dict[str, int]]:
@@ -56,7 +57,7 @@ def _from_choices(
 ) -> list[tuple[int, ...]]:
     is_builtin = kernel.is_tree and kernel.name in KERNELS
     is_builtin = is_builtin and kernel.sizes == tuple(KERNELS[kernel.name].sizes)
-    bounds = _BUILTIN[kernel.name][0] if is_builtin else {}
+    bounds = _BUILTIN[kernel.name][0] if is_builtin else _own_bounds(kernel)
     choices: dict[str, Sequence[int]] = {
         name: range(low, high + 1) for name, (low, high) in bounds.items()
     }
@@ -81,6 +82,15 @@ def _from_choices(
     if is_builtin and request.keys() < set(kernel.sizes):
         draws = [case for case in draws if _is_quick(kernel.name, case)] or draws
     return list(dict.fromkeys(draws))[:_DRAWS]
+
+
+def _own_bounds(kernel: Kernel) -> dict[str, tuple[int, int]]:
+    """For a user's tree kernel. Nothing says what a flat kernel's sizes mean."""
+    looped = {loop.size for loop in kernel.loops}
+    if not looped:
+        return {}
+    high = 2 ** max(_LOG2_MOST_POINTS // len(looped), 4)
+    return {name: (8, high) if name in looped else (1, 15) for name in kernel.sizes}
 
 
 def _as_sequence(name: str, given: Any) -> Sequence[int]:

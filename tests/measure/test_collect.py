@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import pandas as pd
 import pytest
+from toolchain import ROOT
 
 from offline_trainer import collect
 from offline_trainer.feedback import SeqtuneWarning
@@ -233,7 +234,7 @@ def test_drawn_sizes_span_their_range_early_and_repeat_under_a_seed(blur):
         ("BLUR n=8 -- false", "no timing succeeded"),
         ("BLUR n=8 --backend mpi -- true", "not both"),
         ("saxpy n=0", "size n is 0"),
-        ("saxpy n=9..3", "size n has no values"),
+        ("saxpy n=9..3", "write the smaller end first"),
         ("saxpy q=4", 'there is no size "q"'),
         ("saxpy n=1e15", "GiB"),
         ("saxpy dtype=int8", "int8"),
@@ -308,3 +309,10 @@ def test_a_table_whose_rows_were_all_deleted_is_filled_again(seqtune, tmp_path):
     whole = table.read_text()
     table.write_text(whole.splitlines()[0] + "\n")
     assert (seqtune(*FEW, 2, "-o", table).status, table.read_text()) == (0, whole)
+
+
+def test_sizes_are_chosen_for_a_users_tree_kernel(seqtune, tmp_path):
+    table, kernel = tmp_path / "t.csv", ROOT / "examples" / "stencil3d.toml"
+    seqtune("collect", kernel, "--backend", "model", "--candidates", 1, "-o", table)
+    points = pd.read_csv(table)[["x", "y", "z"]].prod(axis=1)
+    assert points.min() < 2**12 and 2**22 < points.max() <= 2**26
