@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -120,11 +120,16 @@ def split_settings(
 
 
 def parse_settings(
-    settings: Iterable[str], variants: Collection[str]
-) -> tuple[dict[str, int], dict[str, str]]:
+    settings: Iterable[str], model: Model
+) -> tuple[dict[str, int], Mapping[str, int | str]]:
     advice = "write a size as NAME=VALUE, such as n=4096"
-    given, variant = split_settings(settings, variants, advice)
-    return {name: parse_size(name, text) for name, text in given.items()}, variant
+    given, variant = split_settings(settings, model.variants, advice)
+    sizes = {name: parse_size(name, text) for name, text in given.items()}
+    if any(text.lower() in ("true", "false") for text in variant.values()):
+        from offline_trainer.kernels import Kernel  # only it knows whether that is a label
+
+        return sizes, Kernel.from_text(model.metadata["seqtune.kernel"]).bound_variant(variant)
+    return sizes, variant
 
 
 def print_json(value: object) -> None:

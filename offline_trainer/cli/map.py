@@ -38,7 +38,7 @@ def command(
     if explains and style != "table":
         raise SeqtuneError(f"--explain goes with --format table, not {style}")
     loaded = common.load_model(model)
-    sizes, variant = common.parse_settings(settings, loaded.variants)
+    sizes, variant = common.parse_settings(settings, loaded)
     tuner = loaded.bind(common.load_machine(machine, gpu, nodes), variant)
     decisions = tuner.top(top or 1, **sizes)
     if style == "json":

@@ -49,7 +49,7 @@ def command(
     from offline_trainer.measure.running import run
 
     loaded = common.load_model(model)
-    sizes, variant = parse_settings(settings, loaded.variants)
+    sizes, variant = parse_settings(settings, loaded)
     result = run(
         loaded,
         sizes,

@@ -9,6 +9,8 @@ from runtime_plugin.model import as_value
 
 Value = int | str  # of a tunable or a variant: an integer, or a label
 
+_TRUTHS = {"false": 0, "true": 1}
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -135,6 +137,8 @@ class Kernel:
             if name not in chosen:
                 raise SeqtuneError(f'{self.name} has no variant "{name}"', "unknown_name")
             chosen[name] = as_value(str(given))
+            if chosen[name] not in self.variants[name]:
+                chosen[name] = _TRUTHS.get(str(given).lower(), chosen[name])
             if chosen[name] not in self.variants[name]:
                 known = ", ".join(map(str, self.variants[name]))
                 message = f'variant {name} has no value "{given}"; it has {known}'

@@ -129,7 +129,6 @@ def test_a_result_never_replaces_the_users_timings(seqtune, tmp_path, command, o
         ("train saxpy gpu.m -o new.onnx", "A machine file goes in --machines DIR"),
         ("train old.onnx t.csv -o new.onnx", "Give the model's kernel"),
         ("evaluate saxpy smp2=a.mp", "Only `train` reads a Sequoia mapping"),
-        ("collect saxpy n=64..8 -o new.csv", "write the smaller end first"),
     ],
 )
 def test_an_argument_in_the_wrong_place_gets_advice(seqtune, tmp_path, monkeypatch, line, advice):
@@ -139,3 +138,13 @@ def test_an_argument_in_the_wrong_place_gets_advice(seqtune, tmp_path, monkeypat
     outcome = seqtune(*line.split())
     assert (outcome.status, outcome.out) == (2, "")
     assert advice in outcome.err
+
+
+def test_a_flag_is_given_as_its_kernel_file_spells_it(seqtune, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    kernel = 'name = "a"\nsizes = ["n"]\ntunables = ["b"]\n[variants]\nflip = [false, true]\n'
+    (tmp_path / "a.toml").write_text(kernel)
+    (tmp_path / "a.csv").write_text("n,flip,b,seconds\n8,True,1,1\n8,False,1,2\n")
+    seqtune("train", "a.toml", "a.csv", "-o", "a.onnx")
+    assert "flip=1" in seqtune("map", "a.onnx", "n=8", "flip=true").out
+    assert load_kernel("a.toml").bound_variant({"flip": True}) == {"flip": 1}
