@@ -4,7 +4,7 @@ from typing import Any
 
 from offline_trainer.flat.training import train_flat
 from offline_trainer.kernels import Kernel, load_kernel
-from offline_trainer.learners import make_learner
+from offline_trainer.learners import chosen_learner
 from offline_trainer.timings import Data, Key, Machines, read_timings, split_arguments
 from offline_trainer.tree.evidence import is_mapping_file, read_evidence
 from offline_trainer.tree.training import train_tree
@@ -28,8 +28,7 @@ def train(
     scikit-learn regressor. `key` names sizes that the data does not. `effort` scales a tree
     kernel's training time.
     """
-    if learner is not None:
-        make_learner(learner)  # a wrong name is refused before the long work
+    learner = chosen_learner(learner)
     if not (0 <= seed < 2**32 and effort > 0):
         raise SeqtuneError("the seed must be from 0 to 2^32 - 1, and the effort positive")
     named, sources = split_arguments(kernel, data)

@@ -17,7 +17,7 @@ from offline_trainer.feedback import SeqtuneWarning, warn
 from offline_trainer.flat.cases import Flags, some_timings, usable_timings
 from offline_trainer.flat.training import train_flat
 from offline_trainer.kernels import Kernel, load_kernel
-from offline_trainer.learners import learner_name, make_learner
+from offline_trainer.learners import chosen_learner, learner_name
 from offline_trainer.parallel import run_jobs
 from offline_trainer.report import check_report_path, write_report
 from offline_trainer.timings import Data, Key, Machines, Timings, read_timings, split_arguments
@@ -45,13 +45,12 @@ def evaluate(
     With no data, a tree kernel is scored by the cost model, on random machines.
     `report` names an HTML page to write. The other arguments are `train`'s.
     """
-    if learner is not None:
-        make_learner(learner)  # a wrong name is refused before the long work
+    learner = chosen_learner(learner)
     if report is not None:
         check_report_path(report)
     given, sources = split_arguments(kernel, data)
     loaded = None if given is None else load_kernel(given)
-    name = "auto" if learner is None else learner_name(learner)
+    name = learner_name(learner)
     if loaded and loaded.is_tree and not sources:
         result = evaluate_on_cost_model(loaded, learner, name, seed)
     elif (timings := read_timings(loaded, sources, machines, key)).kernel.is_tree:

@@ -21,7 +21,7 @@ from offline_trainer.flat.portfolio import choose_heads, column_order, safe_scor
 from offline_trainer.flat.prior import pack_prior, pool_size
 from offline_trainer.flat.selection import choose
 from offline_trainer.flat.slowdowns import Slowdowns, tabulate, to_score, to_slowdown
-from offline_trainer.learners import make_learner, wants_raw_features
+from offline_trainer.learners import learner_name, make_learner, wants_raw_features
 from offline_trainer.timings import Timings
 from runtime_plugin import Model, SeqtuneError
 
@@ -41,8 +41,6 @@ def train_flat(
     timings: Timings, learner: str | BaseEstimator | None = None, seed: int = 0
 ) -> Model:
     """With no learner, cross-validation chooses one."""
-    if learner is not None:
-        make_learner(learner)  # a wrong name is refused before the long work
     timings = usable_timings(timings)
     cases = read_cases(timings)
     with threadpool_limits(1):  # sums then have one order, whatever the number of cores
@@ -118,7 +116,7 @@ def _fit_given(table: Slowdowns, learner: str | BaseEstimator, seed: int) -> _Fi
     else:
         of_sizes, of_machine = features.size_inputs(points) + features.shape_inputs(points), "fact"
     inputs = of_sizes + features.variant_inputs(points) + features.fact_inputs(points, of_machine)
-    name = learner if isinstance(learner, str) else type(learner).__name__
+    name = learner_name(learner)
     estimator = make_learner(learner, seed)
     scores = to_score(table.values[:, heads]).astype(np.float64)
     try:

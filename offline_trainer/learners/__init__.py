@@ -17,7 +17,7 @@ from offline_trainer.learners.svr import Svr
 from offline_trainer.learners.transform import Transform
 from runtime_plugin.errors import SeqtuneError, did_you_mean
 
-__all__ = ["LEARNERS", "learner_name", "make_learner", "wants_raw_features"]
+__all__ = ["LEARNERS", "chosen_learner", "learner_name", "make_learner", "wants_raw_features"]
 
 LEARNERS: dict[str, type[Learner]] = {
     "linear": Linear,
@@ -40,7 +40,17 @@ def make_learner(learner: str | BaseEstimator, seed: int = 0) -> Any:
     return estimator.set_params(**dict.fromkeys(unset, seed % 2**32))
 
 
-def learner_name(learner: str | BaseEstimator) -> str:
+def chosen_learner(learner: str | BaseEstimator | None) -> Any:
+    """None for the default, which is also called "auto". Refuses a wrong one before long work."""
+    if learner is None or learner == "auto":
+        return None
+    make_learner(learner)
+    return learner
+
+
+def learner_name(learner: str | BaseEstimator | None) -> str:
+    if learner is None:
+        return "auto"
     return learner if isinstance(learner, str) else type(learner).__name__
 
 
