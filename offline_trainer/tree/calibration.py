@@ -58,8 +58,10 @@ def measured_on(kernel: Kernel, machine: Machine, table: pd.DataFrame) -> Measur
         kernel,
         machine,
         variants,
-        variant.astype(np.intp),
-        table.groupby([*kernel.variants, *kernel.sizes], observed=True).ngroup().to_numpy(np.intp),
+        variant,
+        np.asarray(
+            table.groupby([*kernel.variants, *kernel.sizes], observed=True).ngroup(), np.intp
+        ),
         table[list(kernel.sizes)].to_numpy(np.int64),
         table[kernel.columns(len(machine.levels))].to_numpy(np.int64),
         table["seconds"].to_numpy(np.float64),

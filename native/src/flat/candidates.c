@@ -17,20 +17,25 @@ static bool read_choices(sq_span line, int64_t *values, sq_choices *out) {
     return out->count > 0;
 }
 
-seqtune_status sq_candidates_read(const sq_container *container, int tunable_count,
+static bool are_labels(const sq_choices *choices, const sq_kernel *kernel) {
+    return choices->values[0] >= 0 && choices->values[choices->count - 1] < kernel->label_count;
+}
+
+seqtune_status sq_candidates_read(const sq_container *container, const sq_kernel *kernel,
                                   sq_candidates *out, seqtune_error *error) {
     sq_span text = sq_container_entry(container, "seqtune.flat.values");
     sq_span codes = sq_container_entry(container, "seqtune.flat.candidates");
     int64_t *next = out->storage = malloc((text.length / 2 + 2) * sizeof *next);
     if (!next) return sq_no_memory(error);
     size_t bits = 0;
-    for (int at = 0; at < tunable_count; at++) {
-        if (!text.length || !read_choices(sq_span_take(&text, '\n'), next, &out->choices[at]))
+    for (int at = 0; at < kernel->tunable_count; at++) {
+        if (!text.length || !read_choices(sq_span_take(&text, '\n'), next, &out->choices[at]) ||
+            (kernel->labelled[at] && !are_labels(&out->choices[at], kernel)))
             return sq_fail(error, SEQTUNE_BAD_MODEL, "seqtune.flat.values is missing or malformed");
         next += out->choices[at].count;
         bits += (size_t)out->choices[at].bits;
     }
-    out->tunable_count = tunable_count;
+    out->tunable_count = kernel->tunable_count;
     out->width = bits ? (bits + 5) / 6 : 1;
     if (!codes.length || codes.length % out->width || codes.length / out->width > INT32_MAX)
         return sq_fail(error, SEQTUNE_BAD_MODEL, "seqtune.flat.candidates is missing or malformed");

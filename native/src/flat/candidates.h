@@ -3,6 +3,7 @@
 #define SQ_FLAT_CANDIDATES_H
 
 #include "graph/container.h"
+#include "kernel/kernel.h"
 
 #define SQ_NO_CANDIDATE UINT32_MAX
 
@@ -23,7 +24,7 @@ typedef struct sq_candidates {
 } sq_candidates;
 
 /* `out` starts zeroed, and is freed after a failure too. */
-seqtune_status sq_candidates_read(const sq_container *container, int tunable_count,
+seqtune_status sq_candidates_read(const sq_container *container, const sq_kernel *kernel,
                                   sq_candidates *out, seqtune_error *error);
 void sq_candidates_free(sq_candidates *candidates);
 

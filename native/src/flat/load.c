@@ -119,7 +119,7 @@ seqtune_status sq_flat_load(seqtune_model *model, seqtune_error *error) {
                        SQ_SPAN(features), SQ_FLAT_FEATURES);
     sq_flat_model *flat = model->part = calloc(1, sizeof *flat);
     if (!flat) return sq_no_memory(error);
-    SQ_TRY(sq_candidates_read(&model->container, kernel->tunable_count, &flat->candidates, error));
+    SQ_TRY(sq_candidates_read(&model->container, kernel, &flat->candidates, error));
     SQ_TRY(read_inputs(model, flat, error));
     SQ_TRY(read_sizes(model, flat, error));
     SQ_TRY(read_heads(model, flat, error));
