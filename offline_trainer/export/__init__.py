@@ -3,5 +3,14 @@
 from offline_trainer.export.container import pack_floats, seal
 from offline_trainer.export.conversion import export_graph
 from offline_trainer.export.engines import check_engines, runs_natively
+from offline_trainer.export.model import as_model, as_regressor
 
-__all__ = ["check_engines", "export_graph", "pack_floats", "runs_natively", "seal"]
+__all__ = [
+    "as_model",
+    "as_regressor",
+    "check_engines",
+    "export_graph",
+    "pack_floats",
+    "runs_natively",
+    "seal",
+]

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
+from offline_trainer.export import as_regressor
 from offline_trainer.feedback import progress
 from offline_trainer.flat.cases import Floats
 from offline_trainer.flat.slowdowns import to_slowdown
@@ -45,7 +46,7 @@ def fit_network(
 
     layers[0][0][:] /= spread[:, None]
     layers[0][1][:] -= centre @ layers[0][0]
-    return _as_estimator(layers)
+    return as_regressor(layers)
 
 
 Layers = list[tuple[Floats, Floats]]
@@ -77,12 +78,3 @@ def _backpropagate(
         np.sum(error, axis=0, out=slopes[at][1])
         if at:
             error = (error @ layers[at][0].T) * (activations[at] > 0)
-
-
-def _as_estimator(layers: Layers) -> MLPRegressor:
-    network = MLPRegressor(hidden_layer_sizes=HIDDEN)
-    network.coefs_ = [weights.copy() for weights, _ in layers]
-    network.intercepts_ = [biases.copy() for _, biases in layers]
-    network.n_features_in_, network.n_outputs_ = len(layers[0][0]), len(layers[-1][1])
-    network.n_layers_, network.out_activation_ = len(layers) + 1, "identity"
-    return network

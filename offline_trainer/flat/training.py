@@ -1,6 +1,5 @@
 """From timings to a flat kernel's model."""
 
-import json
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from offline_trainer.export import check_engines, export_graph, pack_floats, runs_natively, seal
-from offline_trainer.feedback import warn
+from offline_trainer.export import as_model, check_engines, export_graph, pack_floats
 from offline_trainer.flat import inputs as features
 from offline_trainer.flat.cases import Cases, Integers, read_cases, usable_timings
 from offline_trainer.flat.distillation import distil
@@ -62,14 +60,7 @@ def train_flat(
         "candidates": len(cases.candidates),
         "heads": len(fit.heads),
     }
-    metadata["seqtune.provenance"] = json.dumps(provenance)
-    if runs_natively(proto):
-        return Model.from_bytes(seal(proto, "model", metadata))
-    warn(
-        f"the library does not evaluate {provenance['learner']} by itself: load the model with "
-        'engine="onnxruntime", or from C with an evaluator'
-    )
-    return Model.from_bytes(seal(proto, "model", metadata), engine="onnxruntime")
+    return as_model(proto, metadata, provenance)
 
 
 def _metadata(cases: Cases, table: Slowdowns, fit: _Fit, seed: int) -> dict[str, str]:

@@ -16,7 +16,7 @@ from offline_trainer.tree.sampling import random_sizes
 from offline_trainer.tree.space import CONSTANTS, MappingSpace
 from runtime_plugin import Machine, SeqtuneError
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 5000
 _NOISE = 0.06  # of a log time; a larger error pulls no harder
 _PRIOR = 0.06  # the error that moving a constant by a factor of e is worth
 _LEVEL_WEIGHT = 0.25  # of a size's mean error, against the differences between its mappings

@@ -1,12 +1,10 @@
 """A small ReLU network that can follow any gradient, which MLPRegressor cannot."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import GraphProto, TensorProto, helper, numpy_helper
-from sklearn.neural_network import MLPRegressor
 
 from offline_trainer.tree.cases import Floats
 
@@ -117,12 +115,3 @@ class Network:
         ends = [("x0", len(self.centre)), (total, len(layers[-1][1]))]
         first, last = (helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, w]) for n, w in ends)
         return helper.make_graph(nodes[:-1], "draft", [first], [last], tensors)
-
-    def estimator(self) -> Any:
-        """A fitted MLPRegressor that computes the same."""
-        weights, biases = map(list, zip(*self.raw_layers(), strict=True))
-        estimator = MLPRegressor(hidden_layer_sizes=[len(layer) for layer in biases[:-1]])
-        estimator.coefs_, estimator.intercepts_ = weights, biases
-        estimator.n_features_in_, estimator.n_outputs_ = len(self.centre), len(biases[-1])
-        estimator.n_layers_, estimator.out_activation_ = len(weights) + 1, "identity"
-        return estimator

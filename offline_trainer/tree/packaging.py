@@ -1,12 +1,10 @@
 """From a fitted regressor to a tree kernel's model file."""
 
-import json
 from typing import Any
 
 import numpy as np
 
-from offline_trainer.export import check_engines, export_graph, pack_floats, runs_natively, seal
-from offline_trainer.feedback import warn
+from offline_trainer.export import as_model, check_engines, export_graph, pack_floats, runs_natively
 from offline_trainer.tree.cases import Cases
 from offline_trainer.tree.draft import Draft
 from offline_trainer.tree.machines import with_other_speeds
@@ -21,25 +19,18 @@ def package(estimator: Any, features: str, cases: Cases, provenance: dict[str, A
     rows = sample.examples(features, sample.hand_rule())[0][:500]
     proto = export_graph(estimator, rows.shape[1])
     check_engines(estimator, proto, rows)
-    native = runs_natively(proto)
-    if not native:
-        warn(
-            f"the library does not evaluate {provenance['learner']} by itself: load the model with "
-            'engine="onnxruntime", or from C with an evaluator'
-        )
     payoffs = np.zeros(lib.sq_move_classes(space.native_kernel))
-    if native:
+    if runs_natively(proto):
         payoffs = Draft(space, proto.graph, features).payoffs(_misdescribed(cases))
     facts = np.array([each.facts() for each in set(cases.spaces)])
     ends = [np.stack([table.min(axis=0), table.max(axis=0)], 1) for table in (cases.sizes, facts)]
     metadata = {
         "seqtune.kernel": space.kernel.to_text(),
         "seqtune.features": features,
-        "seqtune.provenance": json.dumps(provenance),
         "seqtune.tree.range": pack_floats(np.concatenate(ends)),
         "seqtune.tree.payoffs": pack_floats(payoffs),
     }
-    return Model.from_bytes(seal(proto, "model", metadata), "native" if native else "onnxruntime")
+    return as_model(proto, metadata, provenance)
 
 
 def _misdescribed(cases: Cases) -> Cases:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from offline_trainer.export import as_regressor
 from offline_trainer.kernels import BUILTIN_KERNELS, Kernel, load_kernel
 from offline_trainer.learners import learner_name, make_learner, wants_raw_features
 from offline_trainer.tree import policy
@@ -57,7 +58,7 @@ def train_tree(
             rows = examples.cases.examples(TREE_FEATURES, examples.mappings)
             policy.follow_examples(network, *rows, cases, generator)
             cases = examples.cases + cases
-        return package(network.estimator(), TREE_FEATURES, cases, provenance)
+        return package(as_regressor(network.raw_layers()), TREE_FEATURES, cases, provenance)
 
 
 def _sources(evidence: Evidence, learner: Any) -> list[str]:
