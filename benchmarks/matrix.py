@@ -1,4 +1,4 @@
-"""The figures of docs/results/matrix.md: matrix.py [validate] [holes] [predictor] [scale]
+"""The similarity figures of docs/results.md: matrix.py [validate] [holes] [predictor] [scale]
 
 Reads $SEQTUNE_DATA/matrices. Each finished result is kept in build/benchmarks/matrix/, so a run
 that is stopped goes on where it was. Delete that folder to measure again.
