@@ -46,7 +46,10 @@ def scheduled_on(address: str | None) -> Iterator[None]:
         raise SeqtuneError(f"no Dask scheduler answers at {address}: {error}") from error
     token = _on_cluster.set(True)
     try:
-        with client, parallel_config(backend="dask"):
+        with client, parallel_config(backend="dask") as config:
+            # If it counts one worker, joblib runs the jobs here, and timings on the wrong machine.
+            backend, count = config["backend"], config["backend"].effective_n_jobs
+            backend.effective_n_jobs = lambda jobs: max(count(jobs), 2)
             yield
     finally:
         _on_cluster.reset(token)
