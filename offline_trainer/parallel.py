@@ -1,9 +1,10 @@
 """Independent jobs through joblib: on this machine's cores, or on a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 
@@ -25,7 +26,23 @@ def run_jobs(
     """
     prefer = "threads" if threads and not _on_cluster.get() else None
     pool = Parallel(n_jobs=-1, prefer=prefer, return_as="generator")
-    return list(progress(pool(delayed(work)(job) for job in jobs), description, len(jobs)))
+    with _warnings_kept_sound():
+        return list(progress(pool(delayed(work)(job) for job in jobs), description, len(jobs)))
+
+
+@contextmanager
+def _warnings_kept_sound() -> Iterator[None]:
+    """scikit-learn empties the process's warning filters for a moment in each forest. On threads
+    that can leave them wrong, or make it blame itself for a misuse of `delayed`."""
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def unless_spurious(message: Warning | str, *details: Any, **more: Any) -> None:
+            if "sklearn.utils.parallel.delayed" not in str(message):
+                show(message, *details, **more)
+
+        warnings.showwarning = unless_spurious
+        yield
 
 
 @contextmanager
