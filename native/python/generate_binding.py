@@ -9,7 +9,8 @@ from cffi import FFI
 
 def declarations(header: Path) -> str:
     """The header less what cffi cannot read: every directive but the integer constants."""
-    text = re.sub(r"(?ms)^#ifdef __cplusplus$.*?^#endif$", "", header.read_text())
+    text = header.read_text().replace("\\\n", "")  # a macro may span lines
+    text = re.sub(r"(?ms)^#ifdef __cplusplus$.*?^#endif$", "", text)
     text = re.sub(r"(?m)^#(?!define \w+ -?\d+\b).*$", "", text)
     return text.replace("SEQTUNE_API ", "")
 
