@@ -66,7 +66,7 @@ def scheduled_on(address: str | None) -> Iterator[None]:
         with client, parallel_config(backend="dask") as config:
             # If it counts one worker, joblib runs the jobs here, and timings on the wrong machine.
             backend, count = config["backend"], config["backend"].effective_n_jobs
-            backend.effective_n_jobs = lambda jobs: max(count(jobs), 2)
+            backend.effective_n_jobs = lambda n_jobs: max(count(n_jobs), 2)
             yield
     finally:
         _on_cluster.reset(token)
