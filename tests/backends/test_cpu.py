@@ -1,4 +1,3 @@
-import platform
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -66,10 +65,12 @@ def test_small_and_skinny_products_are_not_packed():
         assert plan_packing(Problem("matmul", sizes), steps, [None] * 2).slots[:2] == (0, 0)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the flag is x86's")
+@pytest.mark.parametrize(("target", "feature"), [("x86-64", "sse2"), ("haswell", "avx2")])
 @pytest.mark.parametrize("kernel", RAGGED)
-def test_leaves_need_no_wide_vectors(kernel, monkeypatch, random_steps, is_correct):
-    monkeypatch.setenv("CC", "cc -march=x86-64")
+def test_leaves_on_narrower_vectors(kernel, target, feature, monkeypatch, random_steps, is_correct):
+    if feature not in compiler._cpu().split():
+        pytest.skip(f"this CPU lacks {feature}")
+    monkeypatch.setenv("CC", f"cc -march={target}")
     problem = Problem(kernel, RAGGED[kernel])
     assert is_correct(cpu, problem, tree([1, 1]), random_steps(problem, [1, 1], 0))
 

@@ -1,7 +1,11 @@
 /* y += ALPHA * x */
 
 INLINE void add_part(real *y, const real *x, long count) {
+#if defined(__AVX512F__)
     store_part(y, load_part(y, count) + (real)ALPHA * load_part(x, count), count);
+#else /* elsewhere a part of a vector costs more than its elements one by one */
+    for (long i = 0; i < count; i++) y[i] += (real)ALPHA * x[i];
+#endif
 }
 
 void leaf(const task *work, const span *loop, const span *next) {

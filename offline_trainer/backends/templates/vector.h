@@ -52,6 +52,28 @@ INLINE vector load_part(const real *from, long count) {
 INLINE void store_part(real *to, vector value, long count) {
     MASKED(store)(to, value, (1u << count) - 1);
 }
+#elif defined(__AVX__)
+#if REAL_BYTES == 4
+#define MASKED(verb) __builtin_ia32_mask##verb##ps256
+#define FIRST(count) ((vector){0, 1, 2, 3, 4, 5, 6, 7} < (real)(count))
+typedef int mask __attribute__((vector_size(32)));
+#else
+#define MASKED(verb) __builtin_ia32_mask##verb##pd256
+#define FIRST(count) ((vector){0, 1, 2, 3} < (real)(count))
+typedef long long mask __attribute__((vector_size(32)));
+#endif
+
+INLINE vector load_part(const real *from, long count) {
+    return MASKED(load)((const void *)from, (mask)FIRST(count));
+}
+
+/* A masked store is slow on AMD's cores. */
+INLINE void store_part(real *to, vector value, long count) {
+    if (count == LANES)
+        store(to, value);
+    else
+        MASKED(store)((void *)to, (mask)FIRST(count), value);
+}
 #else
 static __attribute__((noinline, unused)) vector load_few(const real *from, long count) {
     vector value = {0};
