@@ -168,8 +168,9 @@ INLINE lookahead look_ahead(const task *work, const span *next) {
                        next[2].size * REAL_BYTES, work->stride[0] * REAL_BYTES};
     if (is_packed(b) || stays_cached(work->size[1] * work->size[2]))
         ahead.b_source_end = ahead.b_source;
-    /* Only the widest vectors read a packed block faster than the hardware fetches it. */
-    if (b.packed && (VECTOR_BYTES == 64 || !is_packed(b)))
+    /* After the first row of leaves, a packed block is near. Only the widest vectors outrun the
+     * hardware's prefetcher then. */
+    if (b.packed && (VECTOR_BYTES == 64 || next[0].first || !is_packed(b)))
         ahead.b_packed_end += work->plan->bytes[1];
     if (is_packed(a) || stays_cached(work->size[0] * work->size[2])) ahead.a_rows = 0;
     return ahead;
