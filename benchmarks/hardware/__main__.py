@@ -1,7 +1,7 @@
 """The models on real hardware: python benchmarks/hardware [STAGE ...]
 
-Stop it at any time, and run it again to go on. The stages search, collect, final and numpy need
-an idle machine; the others do not. It ends with the tables, and draws FOLDER/figure1.png.
+Stop it at any time, and run it again to go on. The stages prepare, train and smpi can share the
+machine; the others need it idle. It ends with the tables, and draws FOLDER/figure1.png.
 """
 
 import argparse

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import random
 import statistics
 import time
 
@@ -24,6 +25,7 @@ from runtime_plugin import Machine, Model, SeqtuneError
 
 SEED = 1  # not that of collect
 SEARCHED = 72  # mappings a size
+ROUNDS = 8  # further timings of each
 SIMULATED = 16
 FINALISTS = 6
 TIMEOUT = 4.0  # seconds. A contender that takes longer is credited with this time.
@@ -60,6 +62,23 @@ def search(work, options):
             seed=SEED,
         )
     work.time_left()
+
+
+def repeat(work, options):
+    """The search times a size's mappings in batches that lie minutes apart, so the machine's drift
+    would pass for a difference between them. Here they all take turns."""
+    for kernel in work.kernels:
+        rounds, table = work.load("repeat", kernel), work.table("search", kernel)
+        for label, sizes in progress(work.cases(kernel, HOST_SIZES[kernel]), f"Repeating {kernel}"):
+            times = medians(table.history(work.host, sizes))
+            close = [each for each in times if times[each] < FAR_BEHIND * min(times.values())]
+            with _timer(kernel, work.host) as timer, machine_to_ourselves():
+                for done in range(rounds.get(label, 0), ROUNDS if close else 0):
+                    work.time_left()
+                    for decision in random.Random(done).sample(close, len(close)):
+                        table.add(work.host, sizes, decision, timer.time(sizes, decision))
+                    rounds[label] = done + 1
+                    work.save("repeat", kernel, rounds)
 
 
 def collect(work, options):
@@ -209,4 +228,6 @@ def _seconds(timing):
     return timing.seconds or TIMEOUT
 
 
-STAGES = {stage.__name__: stage for stage in (prepare, search, collect, train, final, numpy, smpi)}
+STAGES = {
+    stage.__name__: stage for stage in (prepare, search, repeat, collect, train, final, numpy, smpi)
+}
