@@ -7,7 +7,9 @@ import onnx
 import pytest
 from flat.tables import CONFIGURATIONS, SIZES, TILES, cpu, fits, share, train_tiles
 
+from offline_trainer import train
 from offline_trainer.export import pack_floats, seal
+from offline_trainer.kernels import Kernel
 from runtime_plugin import Decision, Model, SeqtuneError
 
 
@@ -45,6 +47,25 @@ def test_top_lists_exactly_the_legal_configurations_on_any_machine(model):
         assert sorted(map(pair, top)) == legal
         assert top[0] == tuner.decide(n=n)
         assert all(tuner.check(each, n=n) for each in top)
+
+
+def test_top_hedges_where_trained_machines_disagree():
+    """Small tiles win on three machines, by a little. On the fourth only the largest is fast."""
+    machines = {f"cpu{cores}": cpu(cores) for cores in (2, 4, 8, 16)}
+    rows = [
+        {"machine": name, "tile": tile, "seconds": 1 + tile / 100}
+        | ({"seconds": 1 if tile == 20 else 1.3} if name == "cpu8" else {})
+        for name in machines
+        for tile in range(1, 21)
+    ]
+    model = train(Kernel("tiled", (), ("tile",)), rows, machines)
+
+    def tiles(cores, count):
+        return [each.tunables["tile"] for each in model.bind(cpu(cores)).top(count)]
+
+    assert tiles(6, 2) == [1, 20]
+    assert tiles(6, 20)[:5] == tiles(6, 5)
+    assert tiles(4, 3) == [1, 2, 3]  # a trained machine's own order
 
 
 def test_nothing_fits_names_the_constraint_the_least_need_and_the_limit(model):

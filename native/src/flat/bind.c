@@ -95,7 +95,7 @@ static bool facts_in_range(const sq_flat_model *flat, const float *facts) {
     return !memchr(reached_below, 0, SQ_FACTS) && !memchr(reached_above, 0, SQ_FACTS);
 }
 
-/* The nearest trained context that counts as this one, or -1. Also sets `extrapolated`. */
+/* The nearest trained context that counts as this one, or -1. Also sets the tuner's flags. */
 static int64_t recognise(seqtune_tuner *tuner, const float *context) {
     const sq_flat_model *flat = tuner->model->part;
     size_t variant_bytes = (flat->context_width - SQ_FACTS) * sizeof(float);
@@ -112,6 +112,7 @@ static int64_t recognise(seqtune_tuner *tuner, const float *context) {
         if (distance < least) least = distance, nearest = (int64_t)at;
     }
     sq_flat_tuner *bound = tuner->part;
+    bound->recognised = nearest >= 0;
     bound->extrapolated = nearest < 0 && !(variant_seen && facts_in_range(flat, context));
     return nearest;
 }

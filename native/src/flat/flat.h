@@ -31,6 +31,7 @@ typedef struct sq_flat_model {
 typedef struct sq_flat_tuner {
     float penalties[SQ_MAX_HEADS]; /* infinite for an empty seat */
     uint32_t seated[SQ_MAX_HEADS];
+    bool recognised;        /* the machine and the variant are a trained pair */
     bool extrapolated;      /* the machine or the variant is outside the trained ones */
     uint32_t allowed_count; /* of `allowed`, or of all candidates */
     uint32_t *allowed;      /* ascending; NULL if all are */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "flat/flat.h"
+#include "flat/shortlist.h"
 
 static sq_scope scope_of(const seqtune_tuner *tuner, const int64_t *sizes,
                          const int64_t *tunables) {
@@ -70,13 +70,20 @@ static seqtune_status top(const seqtune_tuner *tuner, const int64_t *sizes,
                           size_t *count, seqtune_error *error) {
     sq_ranking ranking;
     sq_ranking_start(&ranking, tuner, sizes);
-    size_t found = 0;
-    while (found < capacity &&
-           sq_ranking_next(&ranking, sq_decision_at(decisions, stride, found)) != SQ_NO_CANDIDATE)
-        found++;
-    if (!found) return nothing_fits(tuner, sizes, error);
-    *count = found;
-    return SEQTUNE_OK;
+    uint32_t first = sq_ranking_next(&ranking, sq_decision_at(decisions, stride, 0));
+    if (first == SQ_NO_CANDIDATE) return nothing_fits(tuner, sizes, error);
+    size_t found = 1;
+    seqtune_status status = SEQTUNE_OK;
+    if (capacity > 1) {
+        sq_shortlist list;
+        status = sq_shortlist_start(&list, &ranking, first, error);
+        while (status == SEQTUNE_OK && found < capacity &&
+               sq_shortlist_next(&list, sq_decision_at(decisions, stride, found)))
+            found++;
+        sq_shortlist_free(&list);
+    }
+    if (status == SEQTUNE_OK) *count = found;
+    return status;
 }
 
 static seqtune_status check(const seqtune_tuner *tuner, const int64_t *sizes,

@@ -7,6 +7,7 @@
 /* offline_trainer/flat/prior.py writes, and fits its settings to, what this file reads. */
 #define MAX_POOL 4096
 #define MAX_SIGNATURE 16
+#define SLIGHT_GAP 4    /* between two signatures, of 63 steps */
 #define SCORE_KNEE 0.1f /* a score is log(log slowdown + SCORE_KNEE) */
 /* A time is known only against the others, so all costs share an unknown offset. */
 #define OFFSET_VARIANCE 0.05f
@@ -29,8 +30,9 @@ typedef struct bank {
     size_t count, signature, width;
 } bank;
 
-static void find_nearest(bank cases, const float *scores, size_t wanted, size_t *nearest) {
-    int own[MAX_SIGNATURE], distances[SQ_MAX_NEIGHBOURS];
+static void find_nearest(bank cases, const float *scores, size_t wanted, size_t *nearest,
+                         int *distances) {
+    int own[MAX_SIGNATURE];
     for (size_t at = 0; at < cases.signature; at++)
         own[at] = (int)(63 * sqrtf(fminf(cost_of_score(scores[at]), 1)) + 0.5f);
     size_t found = 0;
@@ -50,8 +52,11 @@ static void find_nearest(bank cases, const float *scores, size_t wanted, size_t 
 
 static void read_neighbours(bank cases, const float *scores, size_t heads, sq_prior *prior) {
     size_t nearest[SQ_MAX_NEIGHBOURS], pool = prior->pool;
-    find_nearest(cases, scores, prior->neighbours, nearest);
+    int distances[SQ_MAX_NEIGHBOURS], slight = SLIGHT_GAP * SLIGHT_GAP * (int)cases.signature;
+    find_nearest(cases, scores, prior->neighbours, nearest, distances);
     for (size_t row = 0; row < prior->neighbours; row++) {
+        float ratio = (float)(distances[0] + slight) / (float)(distances[row] + slight);
+        prior->likeness[row] = ratio * ratio;
         const char *text = cases.rows + nearest[row] * cases.width + cases.signature;
         for (size_t at = 0; at < pool; at++) {
             prior->costs[row * pool + at] = cost_of_character(text[at]);
@@ -145,9 +150,9 @@ void sq_prior_variances(const sq_prior *prior, float *restrict variances) {
     }
 }
 
-void sq_prior_covariances(const sq_prior *prior, size_t with, float *restrict covariances) {
+void sq_prior_nearness(const sq_prior *prior, size_t with, float *restrict nearness) {
     size_t pool = prior->pool;
-    float *distances = memset(covariances, 0, pool * sizeof *covariances);
+    float *distances = memset(nearness, 0, pool * sizeof *nearness);
     for (size_t axis = 0; axis < prior->axes; axis++) {
         const float *positions = prior->positions + axis * pool;
         float own = positions[with], jump = prior->axis[axis].jump, slope = prior->axis[axis].slope;
@@ -158,11 +163,26 @@ void sq_prior_covariances(const sq_prior *prior, size_t with, float *restrict co
     }
     for (size_t at = 0; at < pool; at++) {
         float near = 4 / (4 + distances[at]); /* to the fourth, nearly exp(-distance) */
-        covariances[at] = prior->smooth * (near * near) * (near * near) + OFFSET_VARIANCE;
+        nearness[at] = (near * near) * (near * near);
     }
+}
+
+void sq_prior_covariances(const sq_prior *prior, size_t with, float *restrict covariances) {
+    size_t pool = prior->pool;
+    sq_prior_nearness(prior, with, covariances);
+    for (size_t at = 0; at < pool; at++)
+        covariances[at] = prior->smooth * covariances[at] + OFFSET_VARIANCE;
     for (size_t row = 0; row < prior->neighbours; row++) {
         const float *costs = prior->costs + row * pool, *centre = prior->centre;
         float own = prior->spread * (costs[with] - centre[with]);
         for (size_t at = 0; at < pool; at++) covariances[at] += own * (costs[at] - centre[at]);
     }
+}
+
+uint32_t sq_prior_highest(const sq_prior *prior, const float *gains, const float *open) {
+    uint32_t chosen = SQ_NO_CANDIDATE;
+    float most = -1;
+    for (uint32_t at = 0; at < prior->pool; at++)
+        if (gains[at] > most && open[at]) most = gains[at], chosen = at;
+    return chosen;
 }

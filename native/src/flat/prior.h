@@ -2,6 +2,8 @@
 #ifndef SQ_FLAT_PRIOR_H
 #define SQ_FLAT_PRIOR_H
 
+#include <math.h>
+
 #include "flat/flat.h"
 
 #define SQ_MAX_NEIGHBOURS 48
@@ -14,10 +16,11 @@
 typedef struct sq_prior {
     size_t pool, neighbours, axes;
     float spread, smooth, noise;
-    float *costs;     /* [neighbours] */
-    float *centre;    /* the neighbours' mean */
-    float *mean;      /* the centre, moved toward the heads' scores */
-    float *positions; /* [axes]: the index of each varying tunable's value */
+    float likeness[SQ_MAX_NEIGHBOURS]; /* to this case; the nearest has 1 */
+    float *costs;                      /* [neighbours] */
+    float *centre;                     /* the neighbours' mean */
+    float *mean;                       /* the centre, moved toward the heads' scores */
+    float *positions;                  /* [axes]: the index of each varying tunable's value */
     struct {
         float jump, slope; /* distance for any change, and for each step of the index */
     } axis[SEQTUNE_MAX_TUNABLES];
@@ -28,8 +31,21 @@ seqtune_status sq_prior_read(const seqtune_model *model, const float *scores, sq
                              seqtune_error *error);
 void sq_prior_free(sq_prior *prior);
 
+/* The kernel over the tunables: 1 for `with` itself, and toward 0 for what is far from it. */
+void sq_prior_nearness(const sq_prior *prior, size_t with, float *restrict nearness);
 /* Both leave out the noise. */
 void sq_prior_variances(const sq_prior *prior, float *restrict variances);
 void sq_prior_covariances(const sq_prior *prior, size_t with, float *restrict covariances);
+
+/* The expected improvement under Student's t with four degrees of freedom, which needs only a
+ * square root. `lead` is the best cost so far, less the expected one. */
+static inline float sq_expected_gain(float lead, float variance) {
+    float gap = fabsf(lead), root = sqrtf(gap * gap + 4 * variance);
+    float tail = 2 * variance * variance / (root * (gap * (gap + root) + 2 * variance));
+    return (lead + gap) / 2 + tail;
+}
+
+/* The first open candidate of the highest gain, or SQ_NO_CANDIDATE. */
+uint32_t sq_prior_highest(const sq_prior *prior, const float *gains, const float *open);
 
 #endif

@@ -104,8 +104,7 @@ static void observed_costs(const flat_search *search, float *costs) {
         costs[at] = fminf(SQ_KNEE * log1pf((search->logs[at] - best + BEST_SO_FAR) / SQ_KNEE), 1);
 }
 
-/* Expected improvement under Student's t with four degrees of freedom, which needs only a square
- * root. Its scale follows how surprising the timings were, so an odd machine is explored more. */
+/* The scale follows how surprising the timings were, so an odd machine is explored more. */
 static void expect_gains(flat_search *search, const float *costs) {
     const sq_prior *prior = &search->prior;
     float *restrict gains = search->gains, *means = gains;
@@ -119,12 +118,8 @@ static void expect_gains(flat_search *search, const float *costs) {
     }
     float scale = 0.7f * surprise / (float)search->count, noise = prior->noise;
     const float *variances = search->variances;
-    for (size_t at = 0; at < prior->pool; at++) {
-        float variance = scale * (fabsf(variances[at]) + noise);
-        float lead = best - means[at], gap = fabsf(lead), root = sqrtf(gap * gap + 4 * variance);
-        float tail = 2 * variance * variance / (root * (gap * (gap + root) + 2 * variance));
-        gains[at] = (lead + gap) / 2 + tail;
-    }
+    for (size_t at = 0; at < prior->pool; at++)
+        gains[at] = sq_expected_gain(best - means[at], scale * (fabsf(variances[at]) + noise));
 }
 
 /* How likely a trained case is to have given these costs, up to an offset. */
@@ -199,11 +194,7 @@ static void update_gains(flat_search *search) {
 static uint32_t most_to_gain(flat_search *search) {
     if (!search->count && !search->failure_count) return SQ_NO_CANDIDATE;
     if (search->stale) update_gains(search);
-    uint32_t chosen = SQ_NO_CANDIDATE;
-    float most = -1;
-    for (uint32_t at = 0; at < search->prior.pool; at++)
-        if (search->gains[at] > most && search->open[at]) most = search->gains[at], chosen = at;
-    return chosen;
+    return sq_prior_highest(&search->prior, search->gains, search->open);
 }
 
 static seqtune_status next(void *state, const seqtune_search *owner, seqtune_decision *decision,
