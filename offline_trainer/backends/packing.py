@@ -13,6 +13,9 @@ _MOST_BYTES = 64 * 2**20  # of one thread's copies, unless a single leaf block n
 _LEAST_ARRAY_BYTES = 256 * 2**10
 _LEAST_COLUMNS_OVER_A = 256
 _LEAST_ROWS_OVER_B = 64
+# Rows that lie a multiple of this apart compete for a few of a cache's sets, so a copy pays sooner.
+_ALIASING_BYTES = 2048
+_LEAST_ROWS_OVER_ALIASED_B = 16
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -91,7 +94,10 @@ def _packing_within(problem: Problem, steps: Steps, scope: int) -> Packing:
         prod(shape) * problem.element_bytes > _LEAST_ARRAY_BYTES for shape in problem.shapes[:2]
     )
     packs_a = a_is_large and columns >= _LEAST_COLUMNS_OVER_A
-    packs_b = b_is_large and rows >= _LEAST_ROWS_OVER_B
+    is_aliased = problem.sizes[1] * problem.element_bytes % _ALIASING_BYTES == 0
+    packs_b = b_is_large and rows >= (
+        _LEAST_ROWS_OVER_ALIASED_B if is_aliased else _LEAST_ROWS_OVER_B
+    )
     slots = (
         packs_a * prod(count[0] for count in counts[1:]),
         packs_b * prod(count[1] for count in counts),

@@ -65,6 +65,13 @@ def test_small_and_skinny_products_are_not_packed():
         assert plan_packing(Problem("matmul", sizes), steps, [None] * 2).slots[:2] == (0, 0)
 
 
+def test_few_rows_pack_b_only_where_its_rows_share_cache_sets():
+    for n, is_packed in [(1024, True), (1100, False)]:
+        steps = (Step((32, n, 900), (1, 1, 1)), Step((16, 64, 64), (1, 1, 1)))
+        slots = plan_packing(Problem("matmul", (32, n, 900)), steps, [None] * 2).slots
+        assert (slots[1] > 0) == is_packed
+
+
 @pytest.mark.parametrize(("target", "feature"), [("x86-64", "sse2"), ("haswell", "avx2")])
 @pytest.mark.parametrize("kernel", RAGGED)
 def test_leaves_on_narrower_vectors(kernel, target, feature, monkeypatch, random_steps, is_correct):

@@ -45,8 +45,10 @@ INLINE void accumulate(const int rows, const int vectors, const operands *at, co
     const char *ahead = at->ahead;
     const real *b = at->b;
     long p = 0;
-    if (at->last) { /* c is fetched a row at a time: a burst of misses would stall the loads of b */
-        const real *c = at->c;
+    /* The next panel's c, since this tile's would come too late. It is fetched a row at a time: a
+     * burst of misses would stall the loads of b. */
+    if (at->last) {
+        const real *c = at->c + vectors * LANES;
         for (; p < smaller(depth, 2 * rows); p++, b += b_stride, ahead += ahead_step) {
             __builtin_prefetch(ahead);
             if (p % 2 == 0) {
