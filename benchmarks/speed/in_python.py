@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -54,7 +55,7 @@ def time_calls(case):
 
 def time_imports():
     """Seconds to import runtime_plugin, and onnxruntime, each in a new process."""
-    compileall.compile_dir(runtime_plugin.__path__[0], quiet=1)  # as pip does when it installs
+    compileall.compile_dir(Path(runtime_plugin.__file__).parent, quiet=1)  # as pip does
     script = (
         "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
     )
