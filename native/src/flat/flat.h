@@ -64,5 +64,7 @@ void sq_ranking_start(sq_ranking *ranking, const seqtune_tuner *tuner, const int
 uint32_t sq_ranking_next(sq_ranking *ranking, seqtune_decision *decision);
 /* If the candidate is allowed and legal, writes it with the ranking's basis. */
 bool sq_ranking_offer(const sq_ranking *ranking, uint32_t candidate, seqtune_decision *decision);
+/* For each of the first `count` candidates, 1 if it is allowed and legal, or else 0. */
+void sq_ranking_mark_legal(const sq_ranking *ranking, size_t count, float *marks);
 
 #endif

@@ -117,6 +117,11 @@ bool sq_ranking_offer(const sq_ranking *ranking, uint32_t candidate, seqtune_dec
     return true;
 }
 
+void sq_ranking_mark_legal(const sq_ranking *ranking, size_t count, float *marks) {
+    seqtune_decision unused;
+    for (uint32_t at = 0; at < count; at++) marks[at] = sq_ranking_offer(ranking, at, &unused);
+}
+
 uint32_t sq_ranking_next(sq_ranking *ranking, seqtune_decision *decision) {
     const sq_flat_model *flat = ranking->tuner->model->part;
     uint32_t first = ranking->basis == SEQTUNE_FALLBACK ? flat->default_candidate : SQ_NO_CANDIDATE;

@@ -52,8 +52,7 @@ seqtune_status sq_shortlist_start(sq_shortlist *list, sq_ranking *ranking, uint3
     if (!(list->open = calloc(3 * pool, sizeof(float)))) return sq_no_memory(error);
     list->nearness = list->open + pool;
     list->gains = list->nearness + pool;
-    seqtune_decision unused;
-    for (uint32_t at = 0; at < pool; at++) list->open[at] = sq_ranking_offer(ranking, at, &unused);
+    sq_ranking_mark_legal(ranking, pool, list->open);
     for (size_t row = 0; row < list->prior.neighbours; row++) list->best[row] = 1;
     add(list, first);
     return SEQTUNE_OK;

@@ -50,9 +50,7 @@ static seqtune_status create(const seqtune_tuner *tuner, const int64_t *sizes, v
     search->scratch = search->gains + pool;
     search->factors = search->scratch + pool;
     sq_prior_variances(&search->prior, search->variances);
-    seqtune_decision unused;
-    for (uint32_t at = 0; at < pool; at++)
-        search->open[at] = sq_ranking_offer(&search->ranking, at, &unused);
+    sq_ranking_mark_legal(&search->ranking, pool, search->open);
     return SEQTUNE_OK;
 }
 
