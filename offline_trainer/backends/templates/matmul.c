@@ -152,6 +152,7 @@ INLINE view view_of(const task *work, const int array, const span *loop) {
 
 INLINE int is_packed(view block) { return block.packed && *block.tag == block.name; }
 
+/* The same bound as _LEAST_ARRAY_BYTES in packing.py. */
 INLINE int stays_cached(long elements) { return elements * REAL_BYTES <= 256 << 10; }
 
 /* What is left to prefetch of the next leaf's blocks. */
@@ -221,6 +222,7 @@ void leaf(const task *work, const span *loop, const span *next) {
         at.b_stride = b.packed ? width : stride[1];
         at.c = work->array[2] + i.start * stride[2] + j.start + column;
         at.tail = smaller(LANES, j.size - column - width + LANES);
+        /* Spelt out, so that each cut divides by a constant. */
         pieces down = vectors == 1   ? cut_evenly(i.size, TILE_ROWS(1))
                       : vectors == 2 ? cut_evenly(i.size, TILE_ROWS(2))
                       : vectors == 3 ? cut_evenly(i.size, TILE_ROWS(3))
