@@ -60,9 +60,14 @@ def current_machine() -> Machine:
 
 def current_architecture() -> int | str | None:
     """Such as 80 or "gfx942"."""
-    ask = getattr(_driver(), "get_current_target", None)
-    name = ask().arch if ask else None
+    name = getattr(current_target(), "arch", None)
     return name if isinstance(name, int | str) else None
+
+
+def current_target() -> Any:
+    """Triton's `GPUTarget`, or None with no GPU."""
+    ask = getattr(_driver(), "get_current_target", None)
+    return ask() if ask else None
 
 
 def device_getter() -> Callable[[], int]:
@@ -91,7 +96,8 @@ def _driver() -> Any:
     from triton.runtime import driver
 
     try:
-        return driver.active
+        # Up to Triton 3.4, `active` is a proxy that starts the driver at its first use.
+        return driver.active if hasattr(driver.active, "get_current_device") else None
     except RuntimeError:  # no GPU, as under TRITON_INTERPRET=1
         return None
 
