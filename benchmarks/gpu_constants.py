@@ -26,7 +26,7 @@ from offline_trainer.kernels import load_kernel
 from runtime_plugin import Machine
 
 ROOT = Path(__file__).resolve().parents[1]
-HEADER = ROOT / "native/trainer/cost/gpu_constants.h"
+HEADER = ROOT / "native/src/estimate/gpu_constants.h"
 KEPT_FITS = ROOT / "build/gpu_constants"
 CONSTANT = re.compile(r"X\((\w+), SQ_FITTED\([^,]+, ([^)]+)\)\)")
 

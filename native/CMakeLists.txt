@@ -9,7 +9,7 @@ include(cmake/builtin_models.cmake)
 
 # What a first decision does not touch goes last, so that its pages are never mapped.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB later src/autotuner/*.c src/predictor/*.c src/search/*.c src/machine/host/*.c
+file(GLOB later src/autotuner/*.c src/estimate/*.c src/predictor/*.c src/search/*.c src/machine/host/*.c
   src/*/strategy.c src/graph/simd_portable.c)
 list(APPEND later ${CMAKE_CURRENT_SOURCE_DIR}/src/tuner/builtin.c)
 list(REMOVE_ITEM sources ${later})

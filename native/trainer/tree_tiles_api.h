@@ -1,11 +1,11 @@
 /* The cost model on tilings, in batches. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "tree_api.h"
 
 #define SQ_MAX_TILES 4
-
-typedef enum sq_limit { SQ_WAVES, SQ_OCCUPANCY, SQ_MEMORY, SQ_ARITHMETIC } sq_limit;
 
 /* Each array has `count` rows. A row of `blocks` has `depth` tiles, each with every loop. */
 typedef struct sq_tiles {
@@ -15,18 +15,13 @@ typedef struct sq_tiles {
     const int64_t *unrolled;
 } sq_tiles;
 
-/* For each row, the kernel's time, which is finite, and an sq_limit. Rows with the same sizes are
- * quicker side by side. */
+/* For each row, the kernel's time, which is finite, and a seqtune_limit. Rows with the same sizes
+ * are quicker side by side. */
 void sq_tiles_cost(const sq_space *space, const sq_tiles *tiles, double *seconds, uint8_t *limits);
 
-/* Of one thread on a GPU. It spills if it needs more than its limit. */
-typedef struct sq_registers {
-    float needed, wanted, limit;
-} sq_registers;
-
-/* For a legal mapping. All are 0 on a machine with no multiprocessors. */
-sq_registers sq_mapping_registers(const sq_space *space, const int64_t *sizes,
-                                  const int64_t *mapping);
+/* Of one thread, under a legal mapping. Writes nothing on a machine with no multiprocessors. */
+void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int64_t *mapping,
+                          float *registers, bool *spills);
 
 /* The value of the constant that sq_constant_name names. */
 double sq_constant_value(size_t index);

@@ -74,8 +74,10 @@ def tile_limits(
 
 def thread_registers(space: MappingSpace, sizes: Sizes, mapping: list[int]) -> tuple[float, bool]:
     """The registers of a GPU's thread under a legal tree mapping, and whether it spills."""
-    found = lib.sq_mapping_registers(space.handle, [sizes[s] for s in space.kernel.sizes], mapping)
-    return min(found.wanted, found.limit), found.needed > found.limit
+    registers, spills = ffi.new("float *"), ffi.new("bool *")
+    ordered = [sizes[name] for name in space.kernel.sizes]
+    lib.sq_mapping_registers(space.handle, ordered, mapping, registers, spills)
+    return registers[0], spills[0]
 
 
 def _estimates(

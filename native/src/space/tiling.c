@@ -62,6 +62,7 @@ seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope
     const sq_flat_tiling *tiling = kernel->tiling;
     const sq_kernel *tree = &tiling->tree;
     sq_tiling_sizes(tiling, scope, out->sizes);
+    out->depth = tiling->depth;
     for (int depth = 0; depth < tiling->depth; depth++)
         for (int loop = 0; loop < tree->loop_count; loop++) {
             int size = tree->loops[loop].size;

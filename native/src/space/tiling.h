@@ -6,6 +6,7 @@
 /* A tiling's values for one problem and one configuration. */
 typedef struct sq_tiled {
     int64_t sizes[SEQTUNE_MAX_SIZES]; /* the tree kernel's */
+    int depth;                        /* how many tiles */
     int64_t blocks[SQ_TILING_DEPTH][SEQTUNE_MAX_LOOPS];
     int64_t keys[SQ_TILING_KEYS];
     int64_t element_bytes;

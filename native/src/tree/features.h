@@ -1,8 +1,8 @@
 /* What a tree model sees at one level: first what varies with the sizes, then what bind fixes. */
 #pragma once
 
+#include "space/speeds.h"
 #include "tree/proposal.h"
-#include "tree/speeds.h"
 
 #define SQ_MAX_VARYING (SEQTUNE_MAX_SIZES + SEQTUNE_MAX_LOOPS + 3)
 #define SQ_MAX_FIXED (64 + 10 * SEQTUNE_MAX_LOOPS + SQ_MAX_VARIANTS)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cost/gpu.h"
+#include "estimate/gpu.h"
 #include "space.h"
 
 #define SLACK 1.2f /* octaves by which an output may ask for more than it gets */

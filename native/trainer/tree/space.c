@@ -2,26 +2,23 @@
 
 #include <stdlib.h>
 
+#include "tree_tiles_api.h"
+
 const char *sq_constant_name(size_t index) {
 #define NAME(name, value) #name,
     static const char *const names[] = {SQ_CONSTANTS(NAME)};
     return index < sizeof names / sizeof *names ? names[index] : NULL;
 }
 
-static void set_speeds(sq_space *space, const double *factors) {
-    sq_constants *c = &space->constants;
-#define SCALE(name, value) c->name = (float)((value) * *factors++);
-    SQ_CONSTANTS(SCALE)
-    sq_speeds_init(&space->assumed, &space->described);
-    sq_speeds_init(&space->speeds, &space->actual);
-    const float by_kind[] = {c->cluster_bandwidth, c->memory_bandwidth, c->cache_bandwidth,
-                             c->core_bandwidth,    c->device_bandwidth, c->multiprocessor_bandwidth,
-                             c->core_bandwidth};
-    for (int at = 0; at < space->actual.count; at++) space->speeds.flops[at] *= c->flops;
-    for (int at = 0; at < space->actual.count - 1; at++) {
-        space->speeds.bandwidth[at] *= by_kind[space->actual.at[at].kind];
-        space->speeds.latency[at] *= c->latency;
-    }
+double sq_constant_value(size_t index) {
+#define VALUE(name, value) value,
+    static const double values[] = {SQ_CONSTANTS(VALUE)};
+    return values[index];
+}
+
+size_t sq_first_gpu_constant(void) {
+#define ONE(name, value) +1
+    return SQ_CPU_CONSTANTS(ONE);
 }
 
 seqtune_status sq_space_create(const sq_kernel *kernel, const seqtune_machine *described,
@@ -32,18 +29,9 @@ seqtune_status sq_space_create(const sq_kernel *kernel, const seqtune_machine *d
         return sq_fail(error, SEQTUNE_BAD_MACHINE, "the two machines differ in their levels");
     sq_space *space = calloc(1, sizeof *space);
     if (!space) return sq_no_memory(error);
-    space->described = *sq_machine_levels(described);
-    space->actual = *sq_machine_levels(actual);
-    set_speeds(space, factors);
-    for (int at = 0; at < kernel->variant_count; at++) {
-        space->variants[at] = variants[at];
-        for (int choice = 0; choice < kernel->variants[at].values.count; choice++)
-            if (kernel->variants[at].values.at[choice] == variants[at])
-                space->variant_choices[at] = choice;
-    }
-    sq_shapes_init(&space->shapes, kernel);
-    seqtune_status status = sq_rules_init(&space->rules, &space->shapes, &space->described,
-                                          space->variants, options, error);
+    seqtune_status status =
+        sq_space_init(space, kernel, sq_machine_levels(described), sq_machine_levels(actual),
+                      variants, factors, options, error);
     if (status == SEQTUNE_OK)
         *out = space;
     else
@@ -52,73 +40,6 @@ seqtune_status sq_space_create(const sq_kernel *kernel, const seqtune_machine *d
 }
 
 void sq_space_destroy(sq_space *space) { free(space); }
-
-static void model_array(const sq_problem *problem, int index, sq_array_model *model) {
-    const sq_array *array = &problem->rules->kernel->arrays[index];
-    int64_t blocks[SEQTUNE_MAX_LOOPS] = {1, 1, 1, 1, 1, 1, 1, 1}, least[SQ_MAX_RANK],
-            most[SQ_MAX_RANK];
-    model->rank = array->rank, model->loops = 0;
-    model->read = array->read, model->written = array->written;
-    sq_array_extents(problem, index, blocks, least);
-    for (int axis = 0; axis < array->rank; axis++)
-        model->axes[axis] = (sq_line){.offset = (float)sq_max(least[axis], 1)};
-    for (int loop = 0; loop < problem->rules->loops; loop++) {
-        int64_t far = blocks[loop] = sq_max(problem->whole[loop], 2);
-        sq_array_extents(problem, index, blocks, most);
-        blocks[loop] = 1;
-        for (int axis = 0; axis < array->rank; axis++) {
-            if (most[axis] <= least[axis]) continue;
-            sq_line *line = &model->axes[axis];
-            int term = line->slopes[0] > 0;
-            line->offset += line->slopes[term]; /* a third loop replaces the second */
-            line->loops[term] = loop;
-            line->slopes[term] = (float)(most[axis] - least[axis]) / (float)(far - 1);
-            line->offset -= line->slopes[term];
-            model->loops |= 1u << loop;
-        }
-    }
-    sq_array_extents(problem, index, problem->whole, most);
-    model->row = (float)most[array->rank - 1];
-}
-
-/* Along the rows of the array of highest rank, and a written one where ranks tie. */
-static int vector_loop(const sq_case *one) {
-    int loop = one->problem.rules->loops - 1, best = 0;
-    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
-         array++) {
-        const sq_line *last = &array->axes[array->rank - 1];
-        int merit = last->slopes[0] > 0 ? 2 * array->rank + array->written : 0;
-        if (merit > best) best = merit, loop = last->loops[0];
-    }
-    return loop;
-}
-
-/* A count too large for 64 bits is taken at smaller blocks. */
-static float flops_per_point(const sq_problem *problem) {
-    const sq_kernel *kernel = problem->rules->kernel;
-    int64_t sizes[SEQTUNE_MAX_SIZES], flops = 1;
-    memcpy(sizes, problem->sizes, (size_t)kernel->size_count * sizeof *sizes);
-    for (int bits = 62; bits >= 0; bits -= 4) {
-        double points = 1;
-        for (int loop = 0; loop < kernel->loop_count; loop++)
-            points *= (double)(sizes[kernel->loops[loop].size] =
-                                   sq_min(problem->whole[loop], INT64_C(1) << bits));
-        if (sq_expression_value(&kernel->flops, &(sq_scope){{sizes, problem->rules->variants}},
-                                &flops))
-            return (float)((double)sq_max(flops, 0) / points);
-    }
-    return 1;
-}
-
-bool sq_case_init(sq_case *one, const sq_space *space, const int64_t *sizes) {
-    one->space = space;
-    if (sq_problem_init(&one->problem, &space->rules, sizes, NULL) != SEQTUNE_OK) return false;
-    one->array_count = space->rules.kernel->array_count;
-    for (int at = 0; at < one->array_count; at++) model_array(&one->problem, at, &one->arrays[at]);
-    one->vector_loop = vector_loop(one);
-    one->flops_per_point = flops_per_point(&one->problem);
-    return true;
-}
 
 bool sq_case_at(sq_case *one, const sq_cases *cases, size_t index) {
     const sq_space *space = cases->spaces[index];

@@ -1,7 +1,7 @@
 /* What the costs of tilings and of tree mappings share on a CPU. */
 #pragma once
 
-#include "path.h"
+#include "estimate/path.h"
 
 /* Work and the transfers of a cache together. Caches prefetch by themselves. */
 static inline float sq_cache_overlap(const sq_constants *c, float work, float transfers) {

@@ -1,5 +1,5 @@
 /* Loops are cut independently, so ragged edges are followed exactly, one loop at a time. */
-#include "path.h"
+#include "estimate/path.h"
 
 typedef struct pieces {
     int count; /* of distinct extents: each level adds at most one */
@@ -30,7 +30,7 @@ void sq_path_trace(sq_path *path, const sq_case *one, const seqtune_decision *de
     for (int level = 0; level <= steps; level++) path->count[level] = path->ways[level] = 1;
     for (int loop = 0; loop < path->loops; loop++) {
         pieces p;
-        p.count = 1, p.extent[0] = one->problem.whole[loop], p.repeats[0] = 1;
+        p.count = 1, p.extent[0] = one->whole[loop], p.repeats[0] = 1;
         path->blocks[0][loop] = 1, path->extent[0][loop] = (float)p.extent[0];
         for (int step = 0; step < steps; step++) {
             cut(&p, decision->steps[step].tunables[loop], decision->steps[step].ways[loop]);
@@ -47,7 +47,7 @@ void sq_path_trace(sq_path *path, const sq_case *one, const seqtune_decision *de
         for (int step = 0; step < steps; step++) {
             int64_t block = decision->steps[step].tunables[loop];
             path->is_misaligned |=
-                block % width && block < sq_parent(&one->problem, decision, step)[loop];
+                block % width && block < sq_parent_block(one, decision, step)[loop];
         }
         path->vectors = 0;
         for (int at = 0; at < p.count; at++)

@@ -1,16 +1,12 @@
 /* What a tiling, or a tree mapping, launches on a GPU. */
 #include <math.h>
 
-#include "gpu.h"
-#include "gpu_group.h"
+#include "estimate/gpu.h"
+#include "estimate/gpu_group.h"
 
 #define USUAL_THREADS 128 /* of a work-group whose code does not say */
 #define STREAMED_DEPTH 32 /* elements of a reduction that the L1 holds, where it has no tile */
 #define VECTOR_ELEMENTS 4
-
-static bool reduces(const sq_case *one, int loop) {
-    return one->problem.rules->kernel->loops[loop].reduction;
-}
 
 /* A reduction with no tile is streamed: by all the threads abreast, if it runs along the rows. */
 static void stream(const sq_case *one, sq_launch *launch, int loop) {
@@ -25,8 +21,7 @@ static void stream(const sq_case *one, sq_launch *launch, int loop) {
 static sq_estimate over_layouts(const sq_case *one, sq_launch *launch) {
     sq_estimate estimate = sq_launch_estimate(one, launch);
     uint64_t bytes = 0, element = (uint64_t)one->space->rules.element_bytes;
-    for (int loop = 0; loop < one->problem.rules->loops; loop++)
-        bytes |= (uint64_t)one->problem.whole[loop] * element;
+    for (int loop = 0; loop < one->loops; loop++) bytes |= (uint64_t)one->whole[loop] * element;
     if (bytes % (uint64_t)SQ_VECTOR_BYTES == 0) return estimate;
     estimate.seconds = cbrtf(estimate.seconds);
     for (launch->transposed = 1; launch->transposed <= 2; launch->transposed++)
@@ -37,8 +32,8 @@ static sq_estimate over_layouts(const sq_case *one, sq_launch *launch) {
 /* With too few threads, each takes several tiles. Spare ones share a reduction. */
 static void place(const sq_case *one, float threads, sq_launch *launch) {
     for (int reductions = 0; reductions < 2; reductions++)
-        for (int loop = one->problem.rules->loops - 1; loop >= 0; loop--) {
-            if (reduces(one, loop) != reductions) continue;
+        for (int loop = one->loops - 1; loop >= 0; loop--) {
+            if (sq_reduces(one, loop) != reductions) continue;
             float most = ceilf(launch->group[loop] / launch->thread[loop]);
             launch->ways[loop] = sq_least(reductions ? most : launch->ways[loop], threads);
             threads = floorf(threads / launch->ways[loop]);
@@ -46,7 +41,7 @@ static void place(const sq_case *one, float threads, sq_launch *launch) {
 }
 
 sq_estimate sq_gpu_tiling(const sq_case *one, const sq_tiling *tiling) {
-    int loops = one->problem.rules->loops;
+    int loops = one->loops;
     sq_launch launch = {
         .threads = (float)tiling->threads,
         .buffers = (float)tiling->buffers,
@@ -59,11 +54,11 @@ sq_estimate sq_gpu_tiling(const sq_case *one, const sq_tiling *tiling) {
     };
     float team = tiling->matrix_units ? one->space->speeds.lanes : 1, wanted = team;
     for (int loop = 0; loop < loops; loop++) {
-        launch.whole[loop] = (float)one->problem.whole[loop];
+        launch.whole[loop] = (float)one->whole[loop];
         launch.group[loop] = (float)tiling->blocks[0][loop];
         launch.thread[loop] = (float)tiling->blocks[tiling->count - 1][loop];
         launch.ways[loop] = 1;
-        if (tiling->count > 1 && !reduces(one, loop))
+        if (tiling->count > 1 && !sq_reduces(one, loop))
             wanted *= launch.ways[loop] =
                 ceilf(launch.group[loop] / (float)tiling->blocks[1][loop]);
     }
@@ -73,14 +68,14 @@ sq_estimate sq_gpu_tiling(const sq_case *one, const sq_tiling *tiling) {
     place(one, ceilf(launch.threads / team), &launch);
     if (launch.matrix_units) return over_layouts(one, &launch);
     for (int loop = 0; loop < loops; loop++)
-        if (reduces(one, loop) && launch.group[loop] == launch.whole[loop])
+        if (sq_reduces(one, loop) && launch.group[loop] == launch.whole[loop])
             stream(one, &launch, loop);
     return sq_launch_estimate(one, &launch);
 }
 
 /* Code with no tile for shared memory has a work-group for each round of its threads. */
 static void untile(const sq_case *one, bool has_thread_tile, sq_launch *launch, int loop) {
-    if (reduces(one, loop)) {
+    if (sq_reduces(one, loop)) {
         stream(one, launch, loop);
         return;
     }
@@ -107,7 +102,7 @@ static sq_launch tree_launch(const sq_case *one, const sq_path *path,
         for (int step = unit; step <= last; step++)
             launch.ways[loop] *= (float)decision->steps[step].ways[loop];
         launch.threads *= launch.ways[loop];
-        if (reduces(one, loop))
+        if (sq_reduces(one, loop))
             launch.buffers = launch.held_buffers; /* with no reduction, nothing runs ahead */
         else
             launch.busiest *= path->blocks[unit][loop] / path->blocks[device][loop];
@@ -123,17 +118,11 @@ float sq_gpu_tree_seconds(const sq_case *one, const sq_path *path,
     return path->count[unit ? unit - 1 : 0] * sq_launch_estimate(one, &launch).seconds;
 }
 
-sq_registers sq_mapping_registers(const sq_space *space, const int64_t *sizes,
-                                  const int64_t *mapping) {
-    sq_case one;
+sq_registers sq_gpu_tree_registers(const sq_case *one, const seqtune_decision *decision) {
     sq_path path;
-    seqtune_decision decision;
-    if (!sq_has_multiprocessors(space) || !sq_case_init(&one, space, sizes))
-        return (sq_registers){0};
-    sq_mapping_read(&one.problem, mapping, &decision);
-    sq_path_trace(&path, &one, &decision);
-    sq_launch launch = tree_launch(&one, &path, &decision);
-    sq_gpu gpu = sq_gpu_of(space);
-    sq_group group = sq_group_of(&one, &launch, &gpu);
-    return sq_registers_of(&one, &launch, &gpu, &group);
+    sq_path_trace(&path, one, decision);
+    sq_launch launch = tree_launch(one, &path, decision);
+    sq_gpu gpu = sq_gpu_of(one->space);
+    sq_group group = sq_group_of(one, &launch, &gpu);
+    return sq_registers_of(one, &launch, &gpu, &group);
 }

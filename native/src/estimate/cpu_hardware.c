@@ -1,11 +1,11 @@
-#include "cpu_hardware.h"
+#include "estimate/cpu_hardware.h"
 
-#include "cpu.h"
+#include "estimate/cpu.h"
 
 #define LARGEST_L1_BYTES 0x1p17f
 #define LARGEST_L2_BYTES 0x1p25f /* a leaf with more is a whole memory */
 #define TYPICAL_L3_CORES 8.0f
-/* Bytes/s to one core, for a level that the machine lacks; as in tree/speeds.c. */
+/* Bytes/s to one core, for a level that the machine lacks; as in space/speeds.c. */
 #define TYPICAL_L2_BANDWIDTH 160e9f
 #define TYPICAL_L3_BANDWIDTH 80e9f
 #define TYPICAL_MEMORY_BANDWIDTH 20e9f

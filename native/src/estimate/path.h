@@ -1,7 +1,7 @@
 /* What the busiest leaf, and each of its ancestors, is given to do. */
 #pragma once
 
-#include "tree/space.h"
+#include "estimate/space.h"
 
 typedef struct sq_path {
     int loops, steps;
@@ -14,20 +14,10 @@ typedef struct sq_path {
     bool is_misaligned;              /* some leaf begins inside a vector */
 } sq_path;
 
-static inline float sq_least(float a, float b) { return a < b ? a : b; }
-static inline float sq_most(float a, float b) { return a > b ? a : b; }
-
-static inline float sq_line_at(const sq_line *line, const float *block) {
-    return line->offset + line->slopes[0] * block[line->loops[0]] +
-           line->slopes[1] * block[line->loops[1]];
-}
-
-/* The elements in one row of an array's block; `rows` is set to how many rows it has. */
-static inline float sq_row_of(const sq_array_model *array, const float *block, float *rows) {
-    *rows = 1;
-    for (int axis = 0; axis < array->rank - 1; axis++)
-        *rows *= sq_line_at(&array->axes[axis], block);
-    return sq_line_at(&array->axes[array->rank - 1], block);
+/* The block that `step` divides. */
+static inline const int64_t *sq_parent_block(const sq_case *one, const seqtune_decision *decision,
+                                             int step) {
+    return step ? decision->steps[step - 1].tunables : one->whole;
 }
 
 /* The mean block at a level. */

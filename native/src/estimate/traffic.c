@@ -1,7 +1,7 @@
 /* The bytes that cross each link of the tree. */
 #include <math.h>
 
-#include "cpu.h"
+#include "estimate/cpu.h"
 
 #define BURST_BYTES 64 /* lost on each row that is copied between memories */
 

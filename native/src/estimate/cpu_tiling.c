@@ -2,8 +2,8 @@
  * docs/cost-model.md explains the model. */
 #include <math.h>
 
-#include "cpu_hardware.h"
-#include "cpu_loops.h"
+#include "estimate/cpu_hardware.h"
+#include "estimate/cpu_loops.h"
 
 #define LINE_BYTES 64.0f
 #define CACHE_WAYS 8.0f
@@ -29,14 +29,13 @@ typedef struct sharing {
  * fewest short ones. `path` is cut down to its run. */
 static sharing share_out(sq_path *path, const sq_case *one, const sq_tiling *tiling,
                          float threads) {
-    const sq_loop *loops = one->problem.rules->kernel->loops;
     float ways[SEQTUNE_MAX_LOOPS], full[SEQTUNE_MAX_LOOPS], splits = (float)tiling->splits;
     float long_tasks = 1;
     sharing s = {.tasks = 1};
     for (int loop = 0; loop < path->loops; loop++) {
         ways[loop] = path->blocks[1][loop];
         full[loop] = sq_least((float)tiling->blocks[0][loop] / path->extent[0][loop], 1);
-        if (loops[loop].reduction) {
+        if (sq_reduces(one, loop)) {
             splits /= ways[loop] = sq_least(splits, path->extent[0][loop]);
             full[loop] = 1 / ways[loop];
         }
@@ -67,7 +66,7 @@ static sharing share_out(sq_path *path, const sq_case *one, const sq_tiling *til
 
 /* Code with a register tile usually packs the inputs that it reads again, for each first tile. */
 static bool is_packed(const sq_case *one, const sq_tiling *tiling, const sq_array_model *array) {
-    unsigned every_loop = (1u << one->problem.rules->loops) - 1;
+    unsigned every_loop = (1u << one->loops) - 1;
     return tiling->unrolled && !array->written && array->loops && array->loops != every_loop;
 }
 
@@ -125,7 +124,7 @@ static float task_operations(const sq_case *one, const sq_tiling *tiling, const 
     float block[SEQTUNE_MAX_LOOPS], copied = 0, rounds = 1;
     sq_mean_block(path, 1, block);
     for (int loop = 0; loop < path->loops; loop++)
-        rounds *= one->problem.rules->kernel->loops[loop].reduction ? path->blocks[1][loop] : 1;
+        rounds *= sq_reduces(one, loop) ? path->blocks[1][loop] : 1;
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
          array++) {
         float rows, row = sq_row_of(array, block, &rows);
@@ -156,11 +155,11 @@ sq_estimate sq_cpu_tiling(const sq_case *one, const sq_tiling *tiling) {
     for (int index = 0; index < SQ_CPU_CACHES; index++)
         seconds = sq_cache_overlap(c, seconds, fill_seconds(one, tiling, path, &p, &s, index));
     float filled = 1 / (s.part * sq_least(threads, p.cores));
-    sq_limit limit = work < 0.6f * seconds ? SQ_MEMORY : SQ_ARITHMETIC;
+    seqtune_limit limit = work < 0.6f * seconds ? SEQTUNE_BANDWIDTH : SEQTUNE_ARITHMETIC;
     /* Threads do not keep pace, and the others can take over only whole tasks. */
     if (s.active > 1) seconds *= 1 + c->straggling / ceilf(s.tasks / s.active);
     /* A pool whose size the code sets wakes all its threads; any other, only those it needs. */
     float start = sq_fork_seconds(c, tiling->threads ? threads : s.active);
-    if (filled < 0.7f || start > seconds) limit = SQ_WAVES;
+    if (filled < 0.7f || start > seconds) limit = SEQTUNE_WAVES;
     return (sq_estimate){c->call_seconds + start + seconds, limit};
 }

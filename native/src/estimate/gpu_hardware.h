@@ -1,7 +1,7 @@
 /* A GPU's speeds and limits, with a guess for each that its machine leaves unknown. */
 #pragma once
 
-#include "tree/space.h"
+#include "estimate/space.h"
 
 /* The same on nearly every GPU. */
 #define SQ_THREAD_REGISTERS 255.0f /* each of four bytes */

@@ -1,7 +1,7 @@
 /* How well a leaf's blocks use a core's vector units. */
 #include <math.h>
 
-#include "cpu.h"
+#include "estimate/cpu.h"
 
 #define TILE_ROWS 6
 #define TILE_VECTORS 4

@@ -1,7 +1,7 @@
 /* The analytic cost model: the busiest leaf's work, then each link's transfers, from the leaf up.
  */
-#include "cpu.h"
-#include "gpu.h"
+#include "estimate/cpu.h"
+#include "estimate/gpu.h"
 
 #define SECOND_BUFFER 0.004f /* the part of the time that switching buffers takes */
 

@@ -1,7 +1,7 @@
 /* A CPU as a tiling sees it: one node, with typical caches where the machine describes none. */
 #pragma once
 
-#include "tree/space.h"
+#include "estimate/space.h"
 
 #define SQ_CPU_CACHES 3
 

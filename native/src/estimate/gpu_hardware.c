@@ -1,7 +1,7 @@
 /* The guesses are round figures from makers' data sheets, for one multiprocessor. */
-#include "gpu_hardware.h"
+#include "estimate/gpu_hardware.h"
 
-#include "path.h"
+#include "estimate/path.h"
 
 #define TYPICAL_FLOPS 410e9f /* 128 multiply-adds a cycle at 1.6 GHz */
 #define NARROW_FLOPS 256e9f  /* a slower multiprocessor has 64 multipliers, and not 128 */

@@ -1,7 +1,7 @@
 /* The time of one launch on a GPU: that of its busiest multiprocessor, or of its memory. */
 #include <math.h>
 
-#include "gpu_group.h"
+#include "estimate/gpu_group.h"
 
 #define BAND_TILES 8.0f     /* code that minds the L2 takes its tiles in bands of this many rows */
 #define SPLIT_LAUNCHES 1.5f /* a split reduction's output is zeroed first, or summed after */
@@ -75,13 +75,12 @@ static demand demand_of(const sq_case *one, const sq_launch *launch, const sq_gp
 static float memory_bytes(const sq_case *one, const sq_launch *launch, const sq_gpu *gpu,
                           const sq_group *g, float resident) {
     const sq_constants *c = &one->space->constants;
-    const sq_kernel *kernel = one->problem.rules->kernel;
     float element = (float)one->space->rules.element_bytes, wave[SEQTUNE_MAX_LOOPS];
     float left = resident * gpu->multiprocessors / launch->splits / BAND_TILES, waves = 1,
           total = 0;
-    for (int loop = kernel->loop_count - 1; loop >= 0; loop--) {
+    for (int loop = one->loops - 1; loop >= 0; loop--) {
         wave[loop] = launch->whole[loop];
-        if (kernel->loops[loop].reduction) continue;
+        if (sq_reduces(one, loop)) continue;
         if (!loop) left *= BAND_TILES;
         wave[loop] = sq_least(sq_most(left, 1) * launch->group[loop], wave[loop]);
         left /= sq_most(wave[loop] / launch->group[loop], 1);
@@ -126,10 +125,10 @@ static float wave_seconds(const sq_constants *c, float groups, float busy, float
 }
 
 /* The greatest of the factors by which a launch falls short of its arithmetic. */
-static sq_limit limit_of(float waves, float occupancy, float memory) {
+static seqtune_limit limit_of(float waves, float occupancy, float memory) {
     float most = sq_most(sq_most(waves, occupancy), memory);
-    if (most < NOTABLE_LOSS) return SQ_ARITHMETIC;
-    return most == waves ? SQ_WAVES : most == memory ? SQ_MEMORY : SQ_OCCUPANCY;
+    if (most < NOTABLE_LOSS) return SEQTUNE_ARITHMETIC;
+    return most == waves ? SEQTUNE_WAVES : most == memory ? SEQTUNE_BANDWIDTH : SEQTUNE_OCCUPANCY;
 }
 
 sq_estimate sq_launch_estimate(const sq_case *one, const sq_launch *launch) {
@@ -165,5 +164,6 @@ sq_estimate sq_launch_estimate(const sq_case *one, const sq_launch *launch) {
         together(work, transfers, c->memory_exposure) * sq_most(shared / gpu.shared_bytes, 1);
     float feeding = (busy - d.ends) / (g.steps * d.arithmetic * slowdown);
     return (sq_estimate){c->launch_seconds * (launch->splits > 1 ? SPLIT_LAUNCHES : 1) + seconds,
-                         transfers > work ? SQ_MEMORY : limit_of(1 / filled, occupancy, feeding)};
+                         transfers > work ? SEQTUNE_BANDWIDTH
+                                          : limit_of(1 / filled, occupancy, feeding)};
 }

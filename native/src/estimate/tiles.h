@@ -1,22 +1,23 @@
 /* A kernel's tiles as its code has them, whatever the machine's levels are. */
 #pragma once
 
-#include "tree/space.h"
-#include "tree_tiles_api.h"
+#include "estimate/space.h"
+#include "seqtune_estimate.h"
 
 typedef struct sq_tiling {
     int count; /* of tiles */
-    /* Outermost first. Each extent is at least 1, and may exceed its parent's. */
-    int64_t blocks[SQ_MAX_TILES][SEQTUNE_MAX_LOOPS];
+    /* Outermost first, by the case's loops. Each extent is at least 1, and may exceed its parent's.
+     */
+    int64_t blocks[SQ_TILING_DEPTH][SEQTUNE_MAX_LOOPS];
     int64_t threads; /* 0 if the code does not say */
-    int64_t buffers, element_bytes, splits;
+    int64_t buffers, splits;
     bool matrix_units, interleaved;
     bool unrolled; /* on a CPU, the last tile is in registers */
 } sq_tiling;
 
 typedef struct sq_estimate {
     float seconds;
-    sq_limit limit;
+    seqtune_limit limit;
 } sq_estimate;
 
 sq_estimate sq_cpu_tiling(const sq_case *one, const sq_tiling *tiling);

@@ -2,8 +2,8 @@
  * docs/cost-model.md explains the model. */
 #pragma once
 
-#include "path.h"
-#include "tiling.h"
+#include "estimate/path.h"
+#include "estimate/tiles.h"
 
 typedef struct sq_launch {
     float whole[SEQTUNE_MAX_LOOPS];  /* what the device is given */
@@ -23,6 +23,12 @@ static inline bool sq_has_multiprocessors(const sq_space *space) {
     return space->actual.at[space->speeds.unit].kind == SEQTUNE_MULTIPROCESSOR;
 }
 
+/* Of one thread. It spills if it needs more than its limit. */
+typedef struct sq_registers {
+    float needed, wanted, limit;
+} sq_registers;
+
+sq_registers sq_gpu_tree_registers(const sq_case *one, const seqtune_decision *decision);
 sq_estimate sq_launch_estimate(const sq_case *one, const sq_launch *launch);
 
 sq_estimate sq_gpu_tiling(const sq_case *one, const sq_tiling *tiling);

@@ -1,5 +1,5 @@
 /* These figures are part of the feature set "tree-1": models depend on them, so they are final. */
-#include "tree/speeds.h"
+#include "space/speeds.h"
 
 #include "space/tree_arithmetic.h"
 

@@ -1,8 +1,8 @@
 /* The cost model's constants. Training on timings fits a factor for each. */
 #pragma once
 
-#include "cpu_constants.h"
-#include "gpu_constants.h"
+#include "estimate/cpu_constants.h"
+#include "estimate/gpu_constants.h"
 
 #define SQ_CONSTANTS(X) SQ_CPU_CONSTANTS(X) SQ_GPU_CONSTANTS(X)
 

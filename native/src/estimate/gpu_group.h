@@ -4,8 +4,8 @@
  * where its threads load them into registers. */
 #pragma once
 
-#include "gpu.h"
-#include "gpu_hardware.h"
+#include "estimate/gpu.h"
+#include "estimate/gpu_hardware.h"
 
 typedef struct sq_group {
     float count, steps; /* work-groups in the launch, and the steps of each */

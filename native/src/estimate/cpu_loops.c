@@ -1,4 +1,4 @@
-#include "cpu_loops.h"
+#include "estimate/cpu_loops.h"
 
 #include <math.h>
 
@@ -6,10 +6,6 @@
     4.0f                /* the vectors of partial sums that a compiler gives a plain reduction     \
                          */
 #define TLB_PAGES 64.0f /* in the first level of address translation */
-
-static bool reduces(const sq_case *one, int loop) {
-    return one->problem.rules->kernel->loops[loop].reduction;
-}
 
 static bool moves_along(const sq_line *axis, int loop) {
     return (axis->slopes[0] > 0 && axis->loops[0] == loop) ||
@@ -24,7 +20,7 @@ static bool strides(const sq_array_model *array, int loop) {
 /* The loop that a programmer puts innermost: the one that strides through the fewest arrays. */
 static int contiguous_loop(const sq_case *one) {
     int best = one->vector_loop, fewest = 2 * SQ_MAX_ARRAYS + 2;
-    for (int loop = 0; loop < one->problem.rules->loops; loop++) {
+    for (int loop = 0; loop < one->loops; loop++) {
         int count = loop != one->vector_loop;
         for (int at = 0; at < one->array_count; at++) count += 2 * strides(&one->arrays[at], loop);
         if (count < fewest) fewest = count, best = loop;
@@ -65,30 +61,31 @@ static float register_pass(const sq_case *one, const float *block, int along) {
     const sq_constants *c = &one->space->constants;
     float width = vector_width(one->space), vectors = ceilf(block[along] / width);
     float sums = 1, longest = 1, steps = one->flops_per_point / 2;
-    for (int loop = 0; loop < one->problem.rules->loops; loop++) {
+    for (int loop = 0; loop < one->loops; loop++) {
         float count = loop == along ? vectors : block[loop];
-        *(reduces(one, loop) ? &steps : &sums) *= count;
-        if (!reduces(one, loop)) longest = sq_most(longest, count);
+        *(sq_reduces(one, loop) ? &steps : &sums) *= count;
+        if (!sq_reduces(one, loop)) longest = sq_most(longest, count);
     }
     /* Beside the sums, the operands of the shorter side stay in registers, and one of the longer.
      */
     float spilled = sq_most(sums + sums / longest + 1 - vector_registers(one->space), 0);
     float gather = along == one->vector_loop ? 1 : width * c->gather_cost;
     float moves = pass_moves(one, block, along, vectors, gather);
-    if (vectors > 1 && vectors * width != block[along] && !reduces(one, along))
+    if (vectors > 1 && vectors * width != block[along] && !sq_reduces(one, along))
         moves *= 1 + c->misalignment;
     /* A short pass overlaps the next, whose sums are independent of its own. */
     float in_flight = sums + c->reorder_window / steps;
     float arithmetic = sums * steps * sq_most(c->chains / in_flight, 1);
     float spills = steps * sq_least(c->spill_operations * spilled, c->stored_sum_operations * sums);
     float operations = sq_side_by_side(arithmetic, moves) + spills;
-    return operations + c->pass_overhead + (reduces(one, along) ? sums * c->lane_sum_overhead : 0);
+    return operations + c->pass_overhead +
+           (sq_reduces(one, along) ? sums * c->lane_sum_overhead : 0);
 }
 
 /* A compiler vectorises the innermost loop, and runs what is left of it element by element. */
 static float plain_pass(const sq_case *one, const float *block, int along, float run) {
     const sq_constants *c = &one->space->constants;
-    float width = vector_width(one->space), whole = (float)one->problem.whole[along];
+    float width = vector_width(one->space), whole = (float)one->whole[along];
     float runs = floorf(whole / run), last = whole - runs * run;
     float left =
         (runs * (run - width * floorf(run / width)) + last - width * floorf(last / width)) / whole *
@@ -97,7 +94,7 @@ static float plain_pass(const sq_case *one, const float *block, int along, float
     float untranslated = block[along] / (block[along] + TLB_PAGES); /* each row is another page */
     float gather = block[along] * c->gather_cost * (0.5f + untranslated) / steps;
     float arithmetic = steps * one->flops_per_point / 2, overhead = c->pass_overhead;
-    if (reduces(one, along)) {
+    if (sq_reduces(one, along)) {
         arithmetic = sq_most(arithmetic, steps * c->chains / COMPILER_SUMS);
         overhead += c->lane_sum_overhead;
     }
@@ -111,12 +108,12 @@ static void trace(sq_path *path, const sq_case *one, const sq_tiling *tiling, in
     /* A register tile's extent along a reduction is only how far that loop is unrolled. */
     bool ends_with_pass = tiling->unrolled && tiling->count > 1;
     nest.step_count = tiling->count + !ends_with_pass;
-    nest.tunable_count = one->problem.rules->loops;
+    nest.tunable_count = one->loops;
     for (int step = 0; step < nest.step_count; step++)
         for (int loop = 0; loop < nest.tunable_count; loop++) {
             int64_t block = tiling->blocks[sq_min(step, tiling->count - 1)][loop];
-            int64_t parent = sq_parent(&one->problem, &nest, step)[loop];
-            if (step == nest.step_count - 1 && tiling->unrolled && reduces(one, loop))
+            int64_t parent = sq_parent_block(one, &nest, step)[loop];
+            if (step == nest.step_count - 1 && tiling->unrolled && sq_reduces(one, loop))
                 block = parent;
             if (step == nest.step_count - 1 && !tiling->unrolled && loop != along) block = 1;
             nest.steps[step].tunables[loop] = sq_min(block, parent);
@@ -133,14 +130,14 @@ void sq_inner_loops_cost(sq_inner_loops *inner, const sq_case *one, const sq_til
     sq_mean_block(&inner->path, inner->path.steps, block);
     if (tiling->unrolled) {
         for (int loop = 0; loop < inner->path.loops; loop++)
-            if (!reduces(one, loop)) block[loop] = (float)last[loop];
+            if (!sq_reduces(one, loop)) block[loop] = (float)last[loop];
         /* Vectors run along the rows of the output, or along a reduction if that is faster. */
         pass = register_pass(one, block, one->vector_loop);
         for (int loop = 0; loop < inner->path.loops; loop++)
-            if (reduces(one, loop) && loop != one->vector_loop)
+            if (sq_reduces(one, loop) && loop != one->vector_loop)
                 pass = sq_least(pass, register_pass(one, block, loop));
     } else {
-        int64_t run = one->problem.whole[along];
+        int64_t run = one->whole[along];
         for (int tile = 0; tile < tiling->count; tile++)
             run = sq_min(run, tiling->blocks[tile][along]);
         pass = plain_pass(one, block, along, (float)run);

@@ -1,8 +1,8 @@
 /* The innermost loops of a tiling on a CPU: a register tile, or plain loops. */
 #pragma once
 
-#include "cpu.h"
-#include "tiling.h"
+#include "estimate/cpu.h"
+#include "estimate/tiles.h"
 
 typedef struct sq_inner_loops {
     /* The whole problem, as if one thread ran it. The last step's block is a pass: a register

@@ -1,4 +1,4 @@
-#include "gpu_group.h"
+#include "estimate/gpu_group.h"
 
 #include <math.h>
 
@@ -31,7 +31,7 @@ static float power_in(float x, float most) {
 /* As a compiler does: first a vector for each thread along the rows, if the reduction runs along
  * them; then the longest side of the tile is halved until each of `parts` has its own. */
 static void deal_out(const sq_case *one, const sq_launch *launch, float parts, layout *l) {
-    int loops = one->problem.rules->loops, along = one->vector_loop;
+    int loops = one->loops, along = one->vector_loop;
     if (!launch->matrix_units && l->reductions >> along & 1) {
         float vectors = ceilf(l->tile[along] * element_bytes(one) / SQ_VECTOR_BYTES);
         parts /= l->ways[along] = sq_least(vectors, parts);
@@ -50,10 +50,9 @@ static void deal_out(const sq_case *one, const sq_launch *launch, float parts, l
 
 static void lay_out(const sq_case *one, const sq_launch *launch, const sq_gpu *gpu, layout *l,
                     sq_group *g) {
-    const sq_kernel *kernel = one->problem.rules->kernel;
     float padded[SEQTUNE_MAX_LOOPS];
-    for (int loop = 0; loop < kernel->loop_count; loop++) {
-        bool reduces = kernel->loops[loop].reduction;
+    for (int loop = 0; loop < one->loops; loop++) {
+        bool reduces = sq_reduces(one, loop);
         float count = ceilf(launch->whole[loop] / launch->group[loop]);
         float grain = reduces ? FRAGMENT_BYTES / element_bytes(one) : FRAGMENT_SIDE;
         *(reduces ? &g->steps : &g->count) *= count;
@@ -81,7 +80,7 @@ static void lay_out(const sq_case *one, const sq_launch *launch, const sq_gpu *g
 
     float rounds = 1, left = launch->matrix_units ? 1 : gpu->lanes;
     left /= l->in_warp[one->vector_loop] = sq_least(l->ways[one->vector_loop], left);
-    for (int loop = kernel->loop_count - 1; loop >= 0; loop--) {
+    for (int loop = one->loops - 1; loop >= 0; loop--) {
         if (loop != one->vector_loop) left /= l->in_warp[loop] = sq_least(l->ways[loop], left);
         float own = ceilf(padded[loop] / (l->tile[loop] * l->ways[loop]) - 1e-4f);
         g->tiles *= own;
@@ -120,7 +119,7 @@ static float bank_cycles(const sq_case *one, const sq_array_model *array, const 
     const sq_line *last = &array->axes[array->rank - 1];
     int along = last->loops[0];
     float readers = 1;
-    for (int loop = 0; loop < one->problem.rules->loops; loop++)
+    for (int loop = 0; loop < one->loops; loop++)
         if (array->loops >> loop & 1) readers *= l->in_warp[loop];
     float cycles =
         sq_most(readers * bytes / SQ_BANK_BYTES, 1 + c->wide_load_cost * (bytes / WORD_BYTES - 1));
@@ -169,7 +168,7 @@ static void add_loads(const sq_case *one, const sq_array_model *array, const sq_
 /* Whether several of a work-group's points read one element, which makes it worth sharing. */
 static bool is_reused(const sq_case *one, const sq_array_model *array, const sq_launch *launch) {
     float rows, row = sq_row_of(array, launch->group, &rows), points = 1;
-    for (int loop = 0; loop < one->problem.rules->loops; loop++) points *= launch->group[loop];
+    for (int loop = 0; loop < one->loops; loop++) points *= launch->group[loop];
     return rows * row != points;
 }
 

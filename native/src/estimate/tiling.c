@@ -1,0 +1,59 @@
+#include "estimate/tiling.h"
+
+#include "estimate/gpu.h"
+
+void sq_space_ignore_capacities(sq_space *space) {
+    for (int step = 0; step < space->rules.steps; step++)
+        space->rules.step[step].capacity = SQ_HUGE_BYTES;
+}
+
+seqtune_status sq_tiling_space_init(sq_space *space, const sq_kernel *flat,
+                                    const sq_levels *machine, const int64_t *variants,
+                                    seqtune_error *error) {
+    SQ_TRY(sq_space_init(space, &flat->tiling->tree, machine, machine, NULL, NULL, NULL, error));
+    sq_space_ignore_capacities(space);
+    int64_t bytes = 4;
+    if (flat->element_bytes.count)
+        sq_expression_value(&flat->element_bytes, &(sq_scope){.bank[SQ_VARIANTS] = variants},
+                            &bytes);
+    space->rules.element_bytes = sq_max(bytes, 1);
+    return SEQTUNE_OK;
+}
+
+bool sq_tiling_case_init(sq_case *one, const sq_space *space, const int64_t *sizes) {
+    for (int at = 0; at < space->rules.kernel->size_count; at++)
+        if (sizes[at] < 1) return false;
+    return sq_case_init(one, space, sizes);
+}
+
+/* A bit for each of the kernel's loops that has extent 1, as all its tiles do. */
+static unsigned single_loops(const sq_case *one, const sq_tiled *tiled) {
+    unsigned single = 0;
+    for (int loop = 0; loop < one->problem.rules->loops; loop++) {
+        int64_t most = one->problem.whole[loop];
+        for (int tile = 0; tile < tiled->depth; tile++)
+            most = sq_max(most, tiled->blocks[tile][loop]);
+        single |= (unsigned)(most == 1) << loop;
+    }
+    return single;
+}
+
+sq_estimate sq_tiled_estimate(sq_case *one, const sq_tiled *tiled) {
+    unsigned single = single_loops(one, tiled);
+    if (!one->is_normal || single != one->dropped) sq_case_normalise(one, single);
+    sq_tiling tiling;
+    tiling.count = tiled->depth;
+    for (int tile = 0; tile < tiling.count; tile++)
+        for (int loop = 0; loop < one->loops; loop++)
+            tiling.blocks[tile][loop] = sq_max(tiled->blocks[tile][one->order[loop]], 1);
+    tiling.threads = sq_max(tiled->keys[SQ_THREADS], 0);
+    tiling.buffers = sq_max(tiled->keys[SQ_BUFFERS], 1);
+    tiling.splits = sq_max(tiled->keys[SQ_SPLITS], 1);
+    tiling.matrix_units = tiled->keys[SQ_MATRIX_UNITS] != 0;
+    tiling.interleaved = tiled->keys[SQ_INTERLEAVED] != 0;
+    tiling.unrolled = tiled->keys[SQ_UNROLLED] > 0;
+    sq_estimate estimate =
+        (sq_has_multiprocessors(one->space) ? sq_gpu_tiling : sq_cpu_tiling)(one, &tiling);
+    estimate.seconds = sq_least(estimate.seconds, SQ_NEVER);
+    return estimate;
+}

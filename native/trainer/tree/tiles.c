@@ -1,0 +1,49 @@
+/* Estimates rows of tilings, on a GPU or a CPU. */
+#include "estimate/gpu.h"
+#include "estimate/tiling.h"
+#include "space.h"
+#include "tree_tiles_api.h"
+
+static void read_row(const sq_tiles *tiles, size_t row, int loops, sq_tiled *tiled) {
+    const int64_t *blocks = tiles->blocks + row * tiles->depth * (size_t)loops;
+    tiled->depth = (int)tiles->depth;
+    for (int tile = 0; tile < tiled->depth; tile++)
+        for (int loop = 0; loop < loops; loop++) tiled->blocks[tile][loop] = *blocks++;
+    tiled->keys[SQ_THREADS] = tiles->threads[row];
+    tiled->keys[SQ_BUFFERS] = tiles->buffers[row];
+    tiled->keys[SQ_MATRIX_UNITS] = tiles->matrix_units[row];
+    tiled->keys[SQ_INTERLEAVED] = tiles->interleaved[row];
+    tiled->keys[SQ_SPLITS] = tiles->splits[row];
+    tiled->keys[SQ_UNROLLED] = tiles->unrolled[row] != 0;
+    tiled->element_bytes = sq_max(tiles->element_bytes[row], 1);
+}
+
+void sq_tiles_cost(const sq_space *shared, const sq_tiles *tiles, double *seconds,
+                   uint8_t *limits) {
+    sq_space space = *shared;
+    size_t width = (size_t)space.rules.kernel->size_count;
+    bool has_case = false;
+    sq_case one;
+    sq_tiled tiled;
+    sq_space_ignore_capacities(&space);
+    for (size_t row = 0; row < tiles->count; row++) {
+        const int64_t *sizes = tiles->sizes + row * width;
+        read_row(tiles, row, space.rules.loops, &tiled);
+        space.rules.element_bytes = tiled.element_bytes;
+        if (!row || memcmp(sizes, sizes - width, width * sizeof *sizes))
+            has_case = sq_tiling_case_init(&one, &space, sizes);
+        sq_estimate estimate = {SQ_NEVER, SEQTUNE_BANDWIDTH};
+        if (has_case) estimate = sq_tiled_estimate(&one, &tiled);
+        seconds[row] = estimate.seconds, limits[row] = (uint8_t)estimate.limit;
+    }
+}
+
+void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int64_t *mapping,
+                          float *registers, bool *spills) {
+    sq_case one;
+    seqtune_decision decision;
+    if (!sq_has_multiprocessors(space) || !sq_case_init(&one, space, sizes)) return;
+    sq_mapping_read(&one.problem, mapping, &decision);
+    sq_registers own = sq_gpu_tree_registers(&one, &decision);
+    *registers = sq_least(own.wanted, own.limit), *spills = own.needed > own.limit;
+}
