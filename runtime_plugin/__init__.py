@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from runtime_plugin.adapters.functions.decorator import autotune
     from runtime_plugin.autotuner import Autotuner
+    from runtime_plugin.freezing import frozen
     from runtime_plugin.predictor import Prediction, Predictor
 
 # Imported on first use, since a program that only decides needs none of them.
@@ -19,6 +20,7 @@ _HOMES = {
     "Prediction": "predictor",
     "Predictor": "predictor",
     "autotune": "adapters.functions.decorator",
+    "frozen": "freezing",
 }
 
 __all__ = [
@@ -33,6 +35,7 @@ __all__ = [
     "SeqtuneError",
     "Tuner",
     "autotune",
+    "frozen",
 ]
 
 

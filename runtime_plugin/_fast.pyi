@@ -1,3 +1,4 @@
+from collections.abc import Callable, Hashable
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 from runtime_plugin.decision import Decision, Level
@@ -52,3 +53,18 @@ def set_up(
 def wrap(
     address: int, layout: Layout, tuner: Tuner | None, sizes: bytes, trial: bool = False
 ) -> Decision: ...
+def freeze(change: int) -> None: ...
+def freeze_number() -> int: ...  # 0 outside a freeze
+
+# A call's keywords, the Autotuner that chose them, its decision, and the freeze in which it did.
+Kept: TypeAlias = tuple[dict[str, Any], AutotunerBase, Decision, int]
+
+def kept_keywords(
+    answers: dict[Hashable, Kept],
+    describe: Callable[..., Any],
+    tunables: frozenset[str],
+    first_tunable_place: int,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    /,
+) -> dict[str, Any] | None: ...  # None if no answer holds, or if the call passes a tunable

@@ -9,6 +9,7 @@
 #include "answer.h" /* first, for Python.h */
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "autotuner/recall.h"
@@ -34,6 +35,24 @@ static PyTypeObject *tuner_base;
 static int refuse_second_init(void) {
     PyErr_SetString(PyExc_TypeError, "this object is initialised already");
     return -1;
+}
+
+/* ---- seqtune.frozen ---- */
+
+static atomic_long open_freezes, ended_freezes;
+
+/* 0 outside a freeze. Blocks that nest or overlap are one freeze. */
+static long current_freeze(void) { return open_freezes ? ended_freezes + 1 : 0; }
+
+static PyObject *freeze(PyObject *Py_UNUSED(module), PyObject *change) {
+    long step = PyLong_AsLong(change);
+    if (PyErr_Occurred()) return NULL;
+    if (!(open_freezes += step)) ended_freezes++;
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *freeze_number(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromLong(current_freeze());
 }
 
 /* ---- Tuner ---- */
@@ -147,6 +166,7 @@ static PyObject *autotuner_choose(AutotunerBase *self, PyObject *const *values,
                                   Py_ssize_t positional, PyObject *keywords) {
     if (positional)
         return PyErr_Format(PyExc_TypeError, "choose takes sizes by name, such as choose(n=4096)");
+    if (open_freezes) return slowly(self, "best", values, 0, keywords);
     int64_t sizes[SEQTUNE_MAX_SIZES];
     seqtune_decision decision;
     if (!recall_named(self, keywords, values, sizes, &decision))
@@ -192,6 +212,61 @@ static PyMethodDef autotuner_methods[] = {
      "record($self, decision, seconds, /, **sizes)\n--\n\nA run's time, or None if it failed."},
     {0},
 };
+
+/* ---- The decorator's settled calls ---- */
+
+static bool passes_a_tunable(PyObject *kwargs, PyObject *names) {
+    PyObject *name;
+    for (Py_ssize_t at = 0; PyDict_Next(kwargs, &at, &name, NULL);)
+        if (PySet_Contains(names, name)) return true;
+    return false;
+}
+
+/* (*described.keys(), *described.values()) */
+static PyObject *key_of(PyObject *described) {
+    if (!described || !PyDict_Check(described)) return NULL;
+    Py_ssize_t count = PyDict_Size(described), place = 0;
+    PyObject *key = PyTuple_New(2 * count), *name, *value;
+    for (Py_ssize_t at = 0; key && at < count && PyDict_Next(described, &place, &name, &value);
+         at++) {
+        PyTuple_SetItem(key, at, Py_NewRef(name));
+        PyTuple_SetItem(key, count + at, Py_NewRef(value));
+    }
+    return key;
+}
+
+/* Whether the Autotuner still gives this answer. Asking counts the call toward its re-checks. */
+static bool still_holds(PyObject *kept) {
+    long now = current_freeze();
+    if (now) return PyLong_AsLong(PyTuple_GetItem(kept, 3)) == now;
+    const AutotunerBase *autotuner = (AutotunerBase *)PyTuple_GetItem(kept, 1);
+    const DecisionBase *given = (DecisionBase *)PyTuple_GetItem(kept, 2);
+    seqtune_decision answer;
+    answer.size = sizeof answer;
+    return recall(autotuner->handle, given->values, (size_t)given->size_count, &answer) &&
+           !memcmp(answer.tunables, given->values + given->size_count,
+                   (size_t)given->tunable_count * sizeof *answer.tunables);
+}
+
+/* _fast.pyi describes the arguments. They are not checked: only the decorator calls this. */
+static PyObject *kept_keywords(PyObject *Py_UNUSED(module), PyObject *const *values,
+                               Py_ssize_t Py_UNUSED(count)) {
+    PyObject *answers = values[0], *describe = values[1], *names = values[2];
+    PyObject *args = values[4], *kwargs = PyDict_Size(values[5]) ? values[5] : NULL;
+    if (Py_SIZE(args) > PyLong_AsSsize_t(values[3]) || (kwargs && passes_a_tunable(kwargs, names)))
+        return Py_NewRef(Py_None);
+    PyObject *described = PyObject_Call(describe, args, kwargs), *key = key_of(described);
+    PyObject *kept = key ? PyObject_GetItem(answers, key) : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(described);
+    if (!kept && PyErr_Occurred()) {
+        if (!PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+        PyErr_Clear();
+    }
+    PyObject *keywords = Py_NewRef(kept && still_holds(kept) ? PyTuple_GetItem(kept, 0) : Py_None);
+    Py_XDECREF(kept);
+    return keywords;
+}
 
 /* ---- The module ---- */
 
@@ -257,7 +332,12 @@ static bool add_classes(PyObject *module) {
 
 PyMODINIT_FUNC PyInit__fast(void) {
     static PyMethodDef functions[] = {
-        {"set_up", set_up, METH_VARARGS, NULL}, {"wrap", wrap, METH_VARARGS, NULL}, {0}};
+        {"set_up", set_up, METH_VARARGS, NULL},
+        {"wrap", wrap, METH_VARARGS, NULL},
+        {"freeze", freeze, METH_O, NULL},
+        {"freeze_number", freeze_number, METH_NOARGS, NULL},
+        {"kept_keywords", (PyCFunction)(void (*)(void))kept_keywords, METH_FASTCALL, NULL},
+        {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_fast", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

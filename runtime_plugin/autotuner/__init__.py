@@ -11,6 +11,7 @@ from runtime_plugin._native import ffi, lib
 from runtime_plugin.autotuner.store import Store
 from runtime_plugin.decision import Decision, address_of, new_struct
 from runtime_plugin.errors import SeqtuneError, call, from_c
+from runtime_plugin.freezing import FrozenAnswers
 from runtime_plugin.search import as_seconds
 from runtime_plugin.tuner import Tuner
 
@@ -62,6 +63,7 @@ class Autotuner(_fast.AutotunerBase):
         call(lib.seqtune_autotuner_create, tuner._handle, min(self.trials, 2**31), options, out)
         self._handle = ffi.gc(out[0], lib.seqtune_autotuner_free)
         super().__init__(address_of(self._handle), tuner)
+        self._frozen = FrozenAnswers()
         self._log = logging.getLogger("seqtune")
         self._lock = _thread.RLock()  # keeps the store in step with C, and a fork out of C's lock
         self._published = 1  # how many lines have been stored and logged
@@ -76,7 +78,11 @@ class Autotuner(_fast.AutotunerBase):
 
     def best(self, /, **sizes: SupportsIndex) -> Decision:
         """The best guess, never a trial; also for sizes that were not met."""
-        values, struct = self.tuner._sizes(sizes), new_struct()
+        values = self.tuner._sizes(sizes)
+        return self._frozen.repeat(tuple(values), lambda: self._best(values))
+
+    def _best(self, values: Any) -> Decision:
+        struct = new_struct()
         with self._lock:
             self._catch_up()
             call(lib.seqtune_autotuner_best, self._handle, values, len(values), struct)
@@ -142,6 +148,7 @@ class Autotuner(_fast.AutotunerBase):
         with self._lock:
             self._catch_up()
             if seconds is None:
+                self._frozen.forget(tuple(values))
                 call(lib.seqtune_autotuner_record_failure, *run)
             else:
                 call(lib.seqtune_autotuner_record, *run, as_seconds(seconds))
