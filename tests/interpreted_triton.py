@@ -1,4 +1,7 @@
-"""Triton under its interpreter, and PyTorch. Importing this skips a module that needs them."""
+"""Triton and PyTorch, with no GPU. Importing this skips a module that needs them.
+
+`triton.jit` compiles, for a `StandInGpu`. `interpreted` gives a kernel that runs on the CPU.
+"""
 
 import os
 from importlib.util import find_spec
@@ -11,14 +14,13 @@ if not (find_spec("triton") and find_spec("torch")):
         pytest.fail("needs triton and torch")
     pytest.skip("needs triton and torch", allow_module_level=True)
 
-os.environ["TRITON_INTERPRET"] = "1"  # Triton's own library reads this when it is imported
-
 import torch
 import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
+from triton_adapter.stand_in_gpu import StandInGpu, interpreted
 
-__all__ = ["compiled_kernels", "fake_gpus", "tl", "torch", "triton"]
+__all__ = ["StandInGpu", "compiled_kernels", "fake_gpus", "interpreted", "tl", "torch", "triton"]
 
 
 def fake_gpus(monkeypatch, shared_bytes=(4096, 512), multiprocessors=8):
@@ -40,7 +42,7 @@ def compiled_kernels(monkeypatch, function):
     monkeypatch.setattr("torch.utils._triton.has_triton", lambda: True)
     torch.compiler.reset()
     jit, graphs = triton.JITFunction(function), []
-    jit.run = triton.jit(function).run
+    jit.run = interpreted(function).run
 
     def backend(graph, inputs):
         launches = [node.kwargs for node in graph.graph.nodes if "kernel_idx" in node.kwargs]

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from interpreted_triton import compiled_kernels, fake_gpus, tl, torch, triton
+from interpreted_triton import compiled_kernels, fake_gpus, interpreted, tl, torch, triton
 
 import offline_trainer
 from runtime_plugin import Model, SeqtuneError
@@ -49,7 +49,7 @@ def on(gpus, configs=CONFIGS, key=("N", "FLIP"), **options):
             gpus.now += (BLOCK / best + best / BLOCK) / GROUP
             gpus.launches.append(BLOCK)
 
-    jit = triton.jit(count_up)
+    jit = interpreted(count_up)
     jit.run = run
     return autotune(configs, key, **options)(jit)
 
@@ -63,7 +63,7 @@ def settle(kernel, n, dtype=torch.float32, **options):
 def test_each_call_launches_the_interpreted_kernel_once():
     hooked = []
     configs = [SMALL, triton.Config({"BLOCK": 128}, pre_hook=lambda named: hooked.append(named))]
-    flipped = triton.heuristics({"FLIP": lambda named: named["N"] > 50})(triton.jit(count_up))
+    flipped = triton.heuristics({"FLIP": lambda named: named["N"] > 50})(interpreted(count_up))
     kernel, x = autotune(configs, key=["N"])(flipped), torch.zeros(100)
     for _ in range(20):
         kernel[lambda meta: (triton.cdiv(100, meta["BLOCK"]),)](x, N=100)
@@ -109,7 +109,7 @@ def test_with_do_bench_the_first_call_settles_and_values_are_restored():
         call()
         return [times.pop(blocks[-1])] * 3
 
-    kernel = autotune(CONFIGS, ["N"], restore_value=["x"], do_bench=do_bench)(triton.jit(count_up))
+    kernel = autotune(CONFIGS, ["N"], restore_value=["x"], do_bench=do_bench)(interpreted(count_up))
     x, blocks = torch.zeros(20), []
     kernel[lambda meta: blocks.append(meta["BLOCK"]) or (1,)](x, 20)
     assert kernel.best_config is MEDIUM and not times and torch.equal(x, torch.ones(20))

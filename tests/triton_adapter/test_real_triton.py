@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from interpreted_triton import compiled_kernels, fake_gpus, tl, torch, triton
+from interpreted_triton import compiled_kernels, fake_gpus, interpreted, tl, torch, triton
 from toolchain import run
 
 import offline_trainer
@@ -28,7 +28,7 @@ def double(x, y, N, BLOCK: tl.constexpr, MASKED: tl.constexpr):
 
 
 def tuned(do_bench=None, **options):
-    return triton.autotune(CONFIGS, ["N"], do_bench=do_bench, **options)(triton.jit(double))
+    return triton.autotune(CONFIGS, ["N"], do_bench=do_bench, **options)(interpreted(double))
 
 
 def launch(kernel, n, dtype):
@@ -115,7 +115,7 @@ def test_a_size_may_be_left_to_its_default(cache):
         tl.store(x + at, 1.0, mask=at < N)
 
     prune = {"early_config_prune": Pruner(offline_trainer.train(cache, key="N"))}
-    kernel = triton.autotune(CONFIGS, ["N"], prune, do_bench=pytest.fail)(triton.jit(fill))
+    kernel = triton.autotune(CONFIGS, ["N"], prune, do_bench=pytest.fail)(interpreted(fill))
     kernel[(7,)](x := torch.zeros(400, dtype=torch.float16))
     assert kernel.best_config is LARGE and x.sum() == 400
 
