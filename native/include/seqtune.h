@@ -14,7 +14,8 @@
  *     its stride. Later releases only append fields, enumerators and functions.
  *   - A text writer stores the length it needs, with the final NUL, in `needed`, and returns
  *     SEQTUNE_SHORT_BUFFER if `capacity` is less. Pass a capacity of 0 to ask.
- *   - The library never aborts, prints, starts a thread or writes a file.
+ *   - The library never aborts, prints or starts a thread. It writes no file but an autotuner's
+ *     store, where the program or SEQTUNE_STORE names one.
  */
 #ifndef SEQTUNE_H
 #define SEQTUNE_H
@@ -83,8 +84,9 @@ typedef enum seqtune_status {
     SEQTUNE_NOTHING_FITS = 10, /* no legal decision exists */
     SEQTUNE_ILLEGAL = 11,      /* this decision breaks a constraint */
     SEQTUNE_SHORT_BUFFER = 12,
-    SEQTUNE_EXHAUSTED = 13, /* a search has nothing to give */
-    SEQTUNE_PAST_LIMIT = 14 /* the input is larger than a documented limit */
+    SEQTUNE_EXHAUSTED = 13,  /* a search has nothing to give */
+    SEQTUNE_PAST_LIMIT = 14, /* the input is larger than a documented limit */
+    SEQTUNE_UNWRITABLE = 15  /* a store's folder is full or read-only */
 } seqtune_status;
 
 typedef struct seqtune_error {

@@ -2,8 +2,9 @@
  *
  *     choose -> run and time the decision -> record
  *
- * Any thread may use an autotuner at any time. It has a lock, so a process must not fork while
- * another of its threads is in one of these calls.
+ * Any thread may use an autotuner at any time, also while another forks. So may a signal handler,
+ * unless it interrupted malloc: a call allocates until its sizes have settled. Signals wait while a
+ * thread is inside a call.
  */
 #include "seqtune.h"
 
@@ -23,6 +24,11 @@ typedef struct seqtune_autotuner_options {
     uint32_t size;
     const char *version;      /* of the tuned code; NULL for "" */
     const char *machine_name; /* for `seqtune train` and `inspect` only; NULL for "host" */
+    /* The store: all folders are read, and the last is made and written. "~" is HOME. NULL takes
+     * them from SEQTUNE_STORE, split at colons; any other pointer with a count of 0 gives none. */
+    const char *const *folders;
+    size_t folder_count;
+    int64_t read_once; /* 1 to read the store now and never again, as ranks that must agree do */
 } seqtune_autotuner_options;
 
 /* What a merge made of its lines. Those that it knew already are in no count. */
@@ -33,6 +39,8 @@ typedef struct seqtune_merge_counts {
     size_t damaged;
 } seqtune_merge_counts;
 
+/* SEQTUNE_TRIALS, or 8 where that is not set. */
+SEQTUNE_API seqtune_status seqtune_default_trials(size_t *trials, seqtune_error *error);
 /* `trials` is the most configurations that one case tries; with 0, nothing is tried. `options` may
  * be NULL. */
 SEQTUNE_API seqtune_status seqtune_autotuner_create(const seqtune_tuner *tuner, size_t trials,
@@ -61,9 +69,20 @@ SEQTUNE_API seqtune_status seqtune_autotuner_best(seqtune_autotuner *autotuner,
                                                   const int64_t *sizes, size_t size_count,
                                                   seqtune_decision *decision, seqtune_error *error);
 
-/* ---- Storing and sending: lines of text, which may be appended, joined and repeated ---- */
+/* ---- The store. Each call saves what it learns, and no trouble with a file fails one. ---- */
 
-/* The name of this autotuner's file in a store's folder. */
+/* As an absolute path; NULL past the last. */
+SEQTUNE_API const char *seqtune_autotuner_folder(const seqtune_autotuner *autotuner, size_t index);
+/* The first trouble with a file, as a sentence for the program's log; or NULL. */
+SEQTUNE_API const char *seqtune_autotuner_store_problem(const seqtune_autotuner *autotuner);
+/* Reads what other processes have stored, and writes what could not be written before, or gives
+ * SEQTUNE_UNWRITABLE. Every call but a settled `choose` tries both, and `free` tries to write. */
+SEQTUNE_API seqtune_status seqtune_autotuner_save(seqtune_autotuner *autotuner,
+                                                  seqtune_error *error);
+
+/* ---- Sending: lines of text, which may be appended, joined and repeated ---- */
+
+/* A name for a file of these lines alone. A store reads such a file in its folders. */
 SEQTUNE_API const char *seqtune_autotuner_file_name(const seqtune_autotuner *autotuner);
 /* How many lines there are. It grows whenever a call learns something. */
 SEQTUNE_API size_t seqtune_autotuner_line_count(const seqtune_autotuner *autotuner);

@@ -15,7 +15,7 @@ from runtime_plugin.kernel.definition import Kernel
 from runtime_plugin.kernel.values import Value, as_value
 from runtime_plugin.machine import Machine
 
-FORMAT = 1
+FORMATS = ("1", "2")
 HEAD = "seqtune-store"
 
 Sizes = tuple[int, ...]
@@ -121,9 +121,11 @@ def read_journals(data: bytes, source: str) -> tuple[list[Journal], int]:
     entries, damaged = [], 0
     for line in filter(None, dict.fromkeys(line.strip(b"\0\r") for line in data.split(b"\n"))):
         if line[-8:] != b"%08x" % crc32(line[:-9]) or not line.isascii():
-            damaged += 1
+            damaged += not line.endswith(b" cut")
             continue
         owner, *fields = line[:-9].decode().split(" ")
+        if fields[:1] == ["written"]:
+            continue
         if fields[:1] != [HEAD]:
             entries.append((owner, fields))
         elif owner not in journals:
@@ -156,7 +158,7 @@ def spell(values: dict[str, Any]) -> str:
 
 
 def _read_head(fields: list[str], source: str) -> Journal:
-    if fields[:1] != [str(FORMAT)]:
+    if "".join(fields[:1]) not in FORMATS:
         message = f"{source}: is a store of format {''.join(fields[:1]):.20}. Upgrade seqtune."
         raise SeqtuneError(message, "newer_format")
     try:

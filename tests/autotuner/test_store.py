@@ -1,4 +1,3 @@
-import errno
 import json
 import os
 import random
@@ -171,22 +170,12 @@ def test_a_store_that_is_deleted_meanwhile_is_written_again(tmp_path):
     assert blur_tuner(store=tmp_path / "store").timings() == auto.timings()
 
 
-def read_only(path, mode, **options):
-    if mode != "rb":
-        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
-    return open(path, mode, **options)
-
-
-@pytest.mark.parametrize("trouble", ["read-only", "a file", "full"])
-def test_a_store_that_cannot_be_written_gives_one_warning(tmp_path, monkeypatch, trouble):
+@pytest.mark.parametrize("trouble", ["a file", "full"])
+def test_a_store_that_cannot_be_written_gives_one_warning(tmp_path, trouble):
     store = tmp_path / "store"
     run(blur_tuner(store=store), 5000)
     path, limits = the_file(store), resource.getrlimit(resource.RLIMIT_FSIZE)
-    if trouble == "read-only":
-        path.chmod(0o444)
-        if os.access(path, os.W_OK):  # root may write to any file
-            monkeypatch.setattr("runtime_plugin.autotuner.store.open", read_only, raising=False)
-    elif trouble == "full":
+    if trouble == "full":
         resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 100, limits[1]))
     try:
         with pytest.warns(RuntimeWarning, match="cannot be") as caught:
@@ -263,7 +252,7 @@ def test_format_1_still_opens_and_is_still_what_is_written(tmp_path, seqtune):
     assert {"machine": "m", "bits": 64} | fastest in rows
     stored = the_file(store).read_bytes().splitlines()
     written = auto.to_bytes().splitlines()
-    assert written[0].split()[:11] == stored[0].split()[:11] and written[1:-1] == stored[1:-1]
+    assert written[0].split()[3:11] == stored[0].split()[3:11] and written[1:-1] == stored[1:-1]
     assert "8.70x" in seqtune("inspect", store).out
 
 

@@ -24,9 +24,11 @@ PIN(offsetof(seqtune_level, registers) == 72);
 PIN(offsetof(seqtune_level, resident_threads) == 80);
 PIN(offsetof(seqtune_level, matrix_flops) == 88);
 
-PIN(sizeof(seqtune_autotuner_options) == 24);
 PIN(offsetof(seqtune_autotuner_options, version) == 8);
 PIN(offsetof(seqtune_autotuner_options, machine_name) == 16);
+PIN(offsetof(seqtune_autotuner_options, folders) == 24);
+PIN(offsetof(seqtune_autotuner_options, folder_count) == 32);
+PIN(offsetof(seqtune_autotuner_options, read_once) == 40);
 
 PIN(sizeof(seqtune_merge_counts) == 32);
 PIN(offsetof(seqtune_merge_counts, learned) == 8);
@@ -113,6 +115,7 @@ PIN(SEQTUNE_ILLEGAL == 11);
 PIN(SEQTUNE_SHORT_BUFFER == 12);
 PIN(SEQTUNE_EXHAUSTED == 13);
 PIN(SEQTUNE_PAST_LIMIT == 14);
+PIN(SEQTUNE_UNWRITABLE == 15);
 PIN(SEQTUNE_CLUSTER == 0);
 PIN(SEQTUNE_MEMORY == 1);
 PIN(SEQTUNE_CACHE == 2);

@@ -47,11 +47,11 @@ def test_the_library_needs_only_libc_and_libm(installed):
     assert set(re.findall(r"NEEDED +(\w+)", headers)) <= {"libc", "libm", "ld"}
 
 
-def test_the_library_cannot_abort_print_lock_or_start_a_thread(installed):
+def test_the_library_cannot_abort_print_or_use_a_thread_library(installed):
     imported = symbols("--undefined-only", "--dynamic", installed / "lib/libseqtune.so")
     assert "malloc" in imported
     banned = re.compile(
-        r"_*(abort|exit|assert.*|raise|v?f?printf.*|f?puts|f?write|perror|std(out|err)"
+        r"_*(abort|exit|assert.*|raise|v?f?printf.*|f?puts|fwrite|perror|std(out|err)"
         r"|pthread_.*|thrd_.*|mtx_.*|fork|strto[df]|atof|.*scanf|setlocale|s?rand)"
     )
     assert list(filter(banned.fullmatch, imported)) == []

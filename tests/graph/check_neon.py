@@ -38,7 +38,7 @@ def check(folder, name, proto):
         command = ["qemu-aarch64", "./run_graph", "graph", "rows", str(varying)]
         done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
         crc = str(zlib.crc32(graph))
-        assert done.stderr.decode().split() == ["neon", "portable", crc, crc], name
+        assert done.stderr.decode().split() == ["neon", "portable", crc], name
         neon, portable = np.frombuffer(done.stdout, np.float32).reshape(2, *expected.shape)
         assert_allclose(neon, portable, 1e-5, 1e-5, err_msg=name)
         assert_allclose(portable, expected, 2e-5, 2e-5, err_msg=name)

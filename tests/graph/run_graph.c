@@ -33,7 +33,7 @@ int main(int count, char **arguments) {
         fwrite(answers, sizeof *answers, row_count * outputs, stdout);
         fprintf(stderr, "%s ", sq_graph_instruction_set(set));
     }
-    fprintf(stderr, "%u %u\n", sq_crc32(0, proto), sq_crc32_portable(0, proto));
+    fprintf(stderr, "%u\n", sq_crc32(0, proto));
     free(answers);
     free(rows);
     free(graph);

@@ -2,14 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "graph/checksum.h"
-
-#define FORMAT 1
-#define CHECK_DIGITS 8
+#include "autotuner/fields.h"
 
 static const char *const KINDS[] = {"warm-up", "cold", "timed", "failed", "won"};
 
@@ -30,23 +25,6 @@ static int32_t *pipeline_of(seqtune_decision *decision, size_t at) {
 
 /* ---- Writing ---- */
 
-static bool is_plain(unsigned char byte) { return byte > ' ' && byte < 127 && !strchr("%,", byte); }
-
-static void write_escaped(sq_writer *out, sq_span text) {
-    for (size_t at = 0; at < text.length; at++) {
-        unsigned char byte = (unsigned char)text.data[at];
-        sq_write(out, is_plain(byte) ? "%c" : "%%%02X", byte);
-    }
-}
-
-static void write_texts(sq_writer *out, const char *const *texts, int count) {
-    sq_write(out, " ");
-    for (int at = 0; at < count; at++) {
-        if (at) sq_write(out, ",");
-        write_escaped(out, sq_span_of(texts[at]));
-    }
-}
-
 static void write_sizes(sq_writer *out, const int64_t *sizes, size_t count) {
     sq_write(out, " ");
     for (size_t at = 0; at < count; at++) sq_write(out, "%s%" PRId64, at ? "," : "", sizes[at]);
@@ -59,11 +37,6 @@ static void write_real(sq_writer *out, double value) {
     sq_write(out, " %016" PRIx64, bits);
 }
 
-static void end_line(sq_writer *out, size_t start) {
-    uint32_t check = out->data ? sq_crc32(0, (sq_span){out->data + start, out->length - start}) : 0;
-    sq_write(out, " %08" PRIx32 "\n", check);
-}
-
 static void write_configuration(sq_writer *out, const sq_history *history, uint32_t number) {
     const sq_kernel *kernel = &history->tuner->model->kernel;
     seqtune_decision decision;
@@ -72,7 +45,7 @@ static void write_configuration(sq_writer *out, const sq_history *history, uint3
         const int64_t *value = number_of(&decision, at);
         sq_write(out, at ? "," : " ");
         if (!decision.step_count && kernel->labelled[at])
-            write_escaped(out, sq_span_of(kernel->labels[*value]));
+            sq_field_write(out, sq_span_of(kernel->labels[*value]));
         else
             sq_write(out, "%" PRId64, value ? *value : *pipeline_of(&decision, at));
     }
@@ -115,7 +88,7 @@ static void write_entry(sq_writer *out, const excerpt *lines, size_t number) {
         sq_write(out, " %d", entry->tried);
         write_outcome(out, history, own, &own->trials[entry->trial]);
     }
-    end_line(out, start);
+    sq_line_end(out, start);
 }
 
 static void write_excerpt(sq_writer *out, const void *subject) {
@@ -137,102 +110,7 @@ seqtune_status sq_lines_write(const sq_history *history, const sq_owner *owner, 
     return sq_write_text(write_excerpt, &lines, text, capacity, needed, error);
 }
 
-/* ---- The owner ---- */
-
-typedef struct facts {
-    const seqtune_tuner *tuner;
-    const char *version, *machine_name, *machine, *hash;
-} facts;
-
-static seqtune_status new_text(void (*write)(sq_writer *, const void *), const facts *subject,
-                               char **text, seqtune_error *error) {
-    size_t needed;
-    sq_write_text(write, subject, NULL, 0, &needed, NULL);
-    if (!(*text = malloc(needed))) return sq_no_memory(error);
-    return sq_write_text(write, subject, *text, needed, NULL, error);
-}
-
-static void write_machine(sq_writer *out, const void *subject) {
-    sq_levels_write_toml(out, "", &((const facts *)subject)->tuner->machine);
-}
-
-/* What the hash covers. A kernel's values, constraints and model are not among it, so a store
- * outlives a longer list of values, and serves the model that is trained from it. */
-static void write_identity(sq_writer *out, const void *subject) {
-    const facts *known = subject;
-    const sq_kernel *kernel = &known->tuner->model->kernel;
-    const char *names[SQ_MAX_VARIANTS], *values[SQ_MAX_VARIANTS];
-    for (int at = 0; at < kernel->variant_count; at++) {
-        names[at] = kernel->variants[at].name;
-        values[at] = seqtune_tuner_variant(known->tuner, (size_t)at);
-    }
-    sq_write(out, "%d", FORMAT);
-    write_texts(out, &kernel->name, 1);
-    write_texts(out, &known->version, 1);
-    write_texts(out, kernel->sizes, kernel->size_count);
-    write_texts(out, kernel->tunables, kernel->tunable_count);
-    write_texts(out, names, kernel->variant_count);
-    write_texts(out, values, kernel->variant_count);
-    write_texts(out, &known->machine, 1);
-}
-
-static void write_head(sq_writer *out, const void *subject) {
-    const facts *known = subject;
-    sq_write(out, "%s seqtune-store ", known->hash);
-    write_identity(out, known);
-    write_texts(out, &known->machine_name, 1);
-    sq_write(out, " ");
-    write_escaped(out, sq_container_entry(&known->tuner->model->container, "seqtune.kernel"));
-    end_line(out, 0);
-}
-
-static void name_owner(sq_owner *owner, const char *identity, const char *kernel) {
-    uint64_t hash = 0xcbf29ce484222325u; /* FNV-1a */
-    for (; *identity; identity++) hash = (hash ^ (unsigned char)*identity) * 0x100000001b3u;
-    snprintf(owner->hash, sizeof owner->hash, "%016" PRIx64, hash);
-    snprintf(owner->file_name, sizeof owner->file_name, "%.64s-%s.seqtune", kernel, owner->hash);
-    for (char *at = owner->file_name; *at; at++) /* a model's file may name its kernel anything */
-        if (*at == '/' || *at == '\\' || !is_plain((unsigned char)*at)) *at = '_';
-}
-
-seqtune_status sq_owner_init(sq_owner *owner, const seqtune_tuner *tuner, const char *version,
-                             const char *machine_name, seqtune_error *error) {
-    facts known = {tuner, version, machine_name, NULL, owner->hash};
-    char *machine = NULL, *identity = NULL;
-    seqtune_status status = new_text(write_machine, &known, &machine, error);
-    known.machine = machine;
-    if (!status) status = new_text(write_identity, &known, &identity, error);
-    if (!status) name_owner(owner, identity, tuner->model->kernel.name);
-    if (!status) status = new_text(write_head, &known, &owner->head, error);
-    free(identity);
-    free(machine);
-    return status;
-}
-
-void sq_owner_free(sq_owner *owner) { free(owner->head); }
-
 /* ---- Reading ---- */
-
-static bool read_hexadecimal(sq_span text, size_t digits, uint64_t *value) {
-    static const char DIGITS[16] = {'0', '1', '2', '3', '4', '5', '6', '7',
-                                    '8', '9', 'a', 'b', 'c', 'd', 'e', 'f'};
-    *value = 0;
-    for (size_t at = 0; at < text.length; at++) {
-        const char *digit = memchr(DIGITS, text.data[at], sizeof DIGITS);
-        if (!digit) return false;
-        *value = *value << 4 | (uint64_t)(digit - DIGITS);
-    }
-    return text.length == digits;
-}
-
-/* Takes the check off the end of a line. */
-static bool is_whole(sq_span *line) {
-    uint64_t check;
-    if (line->length <= CHECK_DIGITS + 1) return false;
-    line->length -= CHECK_DIGITS + 1;
-    sq_span digits = {line->data + line->length + 1, CHECK_DIGITS};
-    return read_hexadecimal(digits, CHECK_DIGITS, &check) && check == sq_crc32(0, *line);
-}
 
 static bool read_sizes(sq_span field, size_t count, int64_t *sizes) {
     for (size_t at = 0; at < count; at++)
@@ -245,17 +123,6 @@ static bool read_count(sq_span field, int least, int most, uint16_t *count) {
     if (!sq_span_integer(field, &value) || value < least || value > most) return false;
     *count = (uint16_t)value;
     return true;
-}
-
-static bool spells(sq_span escaped, const char *label) {
-    for (; *label; label++) {
-        char own[4] = {*label};
-        if (!is_plain((unsigned char)*label)) snprintf(own, 4, "%%%02X", (unsigned char)*label);
-        size_t length = strlen(own);
-        if (escaped.length < length || memcmp(escaped.data, own, length)) return false;
-        escaped.data += length, escaped.length -= length;
-    }
-    return !escaped.length;
 }
 
 /* False also for a label that this kernel lacks. */
@@ -271,7 +138,8 @@ static bool read_configuration(sq_span field, const sq_history *history,
         sq_span text = sq_span_take(&field, ',');
         int64_t value = 0, *place = number_of(decision, at);
         if (!decision->step_count && kernel->labelled[at]) {
-            while (value < kernel->label_count && !spells(text, kernel->labels[value])) value++;
+            while (value < kernel->label_count && !sq_field_spells(text, kernel->labels[value]))
+                value++;
             if (value == kernel->label_count) return false;
         } else if (!sq_span_integer(text, &value) || (!place && value != (int32_t)value)) {
             return false;
@@ -293,7 +161,7 @@ static bool read_numbers(sq_span rest, sq_entry *entry) {
                read_count(next, 1, SQ_MAX_TRIALS, &entry->tried);
     uint64_t bits;
     int count = entry->kind == SQ_WARM_UP ? SQ_MAX_WARM_UPS : SQ_MAX_REPEATS;
-    if (!read_count(number, 0, count - 1, &entry->number) || !read_hexadecimal(next, 16, &bits))
+    if (!read_count(number, 0, count - 1, &entry->number) || !sq_field_hexadecimal(next, 16, &bits))
         return false;
     memcpy(&entry->seconds, &bits, sizeof bits);
     return !rest.length && entry->seconds > 0 && isfinite(entry->seconds);
@@ -303,7 +171,6 @@ static bool read_numbers(sq_span rest, sq_entry *entry) {
 static seqtune_status merge_entry(sq_history *history, sq_span line, seqtune_merge_counts *counts,
                                   seqtune_error *error) {
     sq_span kind = sq_span_take(&line, ' ');
-    if (sq_span_is(kind, "seqtune-store")) return SEQTUNE_OK;
     sq_entry entry = {.kind = (uint16_t)sq_span_among(kind, KINDS, SQ_WON + 1)};
     int64_t case_sizes[SEQTUNE_MAX_SIZES], sizes[SEQTUNE_MAX_SIZES];
     sq_span case_field = sq_span_take(&line, ' '), configuration = sq_span_take(&line, ' ');
@@ -327,22 +194,12 @@ static seqtune_status merge_entry(sq_history *history, sq_span line, seqtune_mer
     return SEQTUNE_OK;
 }
 
-seqtune_status sq_lines_merge(sq_history *history, const sq_owner *owner, sq_span text,
+seqtune_status sq_lines_merge(sq_history *history, sq_owner *owner, sq_span text,
                               seqtune_merge_counts *counts, seqtune_error *error) {
-    while (text.length) {
-        sq_span line = sq_span_take(&text, '\n');
-        /* A text writer's NUL may have been sent with it, and a line may end as on Windows. */
-        while (line.length && !line.data[0]) line.data++, line.length--;
-        if (line.length && line.data[line.length - 1] == '\r') line.length--;
-        if (!line.length) continue;
-        if (!is_whole(&line)) {
-            counts->damaged++;
-        } else if (!sq_span_is(sq_span_take(&line, ' '), owner->hash)) {
-            counts->foreign++;
-        } else {
-            seqtune_status status = merge_entry(history, line, counts, error);
-            if (status != SEQTUNE_PAST_LIMIT) SQ_TRY(status);
-        }
+    SQ_TRY(sq_owner_read_heads(owner, text, error));
+    for (sq_span line; sq_owner_next_entry(owner, &text, &line, counts);) {
+        seqtune_status status = merge_entry(history, line, counts, error);
+        if (status != SEQTUNE_PAST_LIMIT) SQ_TRY(status);
     }
     return SEQTUNE_OK;
 }

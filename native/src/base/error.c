@@ -41,9 +41,10 @@ seqtune_status sq_error_at(seqtune_error *error, seqtune_status status, const ch
 
 const char *seqtune_status_name(seqtune_status status) {
     static const char names[][20] = {
-        "ok",           "bad_argument",      "no_memory",    "unreadable", "bad_model",
-        "newer_format", "unsupported_graph", "bad_machine",  "bad_size",   "unknown_name",
-        "nothing_fits", "illegal",           "short_buffer", "exhausted",  "past_limit",
+        "ok",           "bad_argument", "no_memory",         "unreadable",
+        "bad_model",    "newer_format", "unsupported_graph", "bad_machine",
+        "bad_size",     "unknown_name", "nothing_fits",      "illegal",
+        "short_buffer", "exhausted",    "past_limit",        "unwritable",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown_status";
 }

@@ -5,5 +5,3 @@
 
 /* `crc` is that of the bytes before these; 0 at the start. */
 uint32_t sq_crc32(uint32_t crc, sq_span bytes);
-/* The same, with no special instructions. */
-uint32_t sq_crc32_portable(uint32_t crc, sq_span bytes);
