@@ -16,12 +16,14 @@ MAX_TOML_CHARACTERS = 4 << 20
 
 # tomllib's time and memory grow with the square of the number of parts in a key.
 _LONG_DOTTED_KEY = r"""(?:\.\s*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')\s*+){64}"""
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_LFS_POINTER = b"version https://git-lfs."
+_LFS_POINTER = "version https://git-lfs."
 
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
-    """A file of at most `limit` bytes, in any common encoding, with "\\n" ending its lines."""
+    """A file of at most `limit` bytes, with "\\n" ending its lines.
+
+    A byte that is not Unicode does no harm in a comment, so it is left for the parser to refuse.
+    """
     place = os.fspath(path)
     try:
         with open(path, "rb") as file:
@@ -31,40 +33,23 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
         raise SeqtuneError(f"{place}: cannot be read: {cause}", "unreadable") from error
     if len(data) > limit:
         raise SeqtuneError(f"{place}: is larger than the limit of {limit} bytes", "past_limit")
-    return decode_text(data, place)[0].replace("\r\n", "\n").replace("\r", "\n")
+    return to_text(data, place, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def decode_text(data: bytes, place: str, encoding: str | None = None) -> tuple[str, int]:
-    """The text with no byte order mark, and the first line that is not Unicode, or 0.
+def to_text(data: bytes, place: str, encoding: str | None = None, errors: str = "strict") -> str:
+    """With no `encoding`: UTF-8, UTF-16 or UTF-32, told apart as `json.loads` does."""
+    from json import detect_encoding
 
-    With no `encoding`, each byte that is not UTF-8 is read as Windows-1252, and spoils no other.
-    """
-    if data.startswith(_LFS_POINTER):
+    text = data.decode(encoding or detect_encoding(data), errors)
+    text = text.lstrip("\ufeff").rstrip("\0\x1a")  # padding, and DOS's end-of-file mark
+    if text.startswith(_LFS_POINTER):
         raise SeqtuneError(
             f"{place}: is a Git LFS pointer, not the file. Fetch it with: git lfs pull"
         )
-    line = 0
-    if not encoding and b"\0" in data.rstrip(b"\0\x1a"):
-        from charset_normalizer import from_bytes
-
-        # With no threshold, a table that is mostly punctuation is still text.
-        match = from_bytes(
-            data, cp_isolation=_WIDE_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-        ).best()
-        text = "\0 " if match is None else str(match)
-    else:
-        try:
-            text = data.decode(encoding or "utf-8")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            if encoding:
-                raise SeqtuneError(f"{place}, line {line}: is not {encoding}") from error
-            stray = bytes(range(128, 256)).decode("cp1252", "replace")
-            text = data.decode("utf-8", "surrogateescape").translate(dict(enumerate(stray, 0xDC80)))
-    text = text.lstrip("\ufeff").rstrip("\0\x1a")  # padding, and DOS's end-of-file mark
-    if "\0" in text:
-        raise SeqtuneError(f"{place}: is not a text file, or is damaged: it holds a NUL byte")
-    return text, line
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise SeqtuneError(f"{place}: line {line} holds a NUL byte, so it is not a text file")
+    return text
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -82,9 +67,12 @@ def parse_toml(text: str, place: str) -> dict[str, Any]:
         raise SeqtuneError(f"{place}: is nested too deeply", "past_limit")
     try:
         try:
-            return tomllib.loads(text)
+            document = tomllib.loads(text)
         except ValueError:  # text pasted from a web page has no-break spaces
-            return tomllib.loads(text.replace("\xa0", " "))
+            document = tomllib.loads(text.replace("\xa0", " "))
+        if "\ufffd" in text and "\ufffd" in repr(document):
+            raise SeqtuneError(f"{place}: a name or a value is not UTF-8. Save the file as UTF-8.")
+        return document
     except RecursionError:
         raise SeqtuneError(f"{place}: is nested too deeply", "past_limit") from None
     except ValueError as error:

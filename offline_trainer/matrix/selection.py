@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from offline_trainer.data.tables import Column, Data, Table, fold, read_table
-from offline_trainer.data.tables.files import as_utf8, read_bytes
+from offline_trainer.data.tables.files import decode, read_bytes
 from offline_trainer.data.timings.measures import PER_SECOND
 from offline_trainer.matrix.completion import fill
 from offline_trainer.matrix.matrix import Matrix, find_names
@@ -171,7 +171,7 @@ def _known_table(known: Known) -> Table:
             has_header = len(table.columns) != 2 or not is_time(table.header[1])
             return table if has_header else with_first_row(table, ["system", "seconds"])
         try:
-            known = json.loads(as_utf8(source, content))
+            known = json.loads(decode(source, content))
         except (ValueError, RecursionError) as error:
             raise SeqtuneError(f"{source}: is not JSON: {error}") from error
     if isinstance(known, pd.DataFrame):

@@ -1,6 +1,5 @@
 """The timings table that `collect` adds to, and the machine files beside it."""
 
-import csv
 import gzip
 import hashlib
 import re
@@ -10,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from offline_trainer.data.tables import Table, append_csv, fold
+from offline_trainer.data.tables.csv_rows import split_rows
 from offline_trainer.data.tables.files import unpack
 from offline_trainer.data.tables.table_reader import parse_table
 from offline_trainer.data.tables.writing import check_appendable
@@ -188,8 +188,10 @@ def _without_cut_row(content: bytes) -> bytes:
     whole, _, last = content.rpartition(b"\n")
     if not (whole and last.strip()) or b"\0" in whole:  # UTF-16 is refused later, and whole
         return content
-    header = whole.partition(b"\n")[0].decode(errors="replace").strip().split(",")
-    cells = next(csv.reader(last.decode(errors="replace").splitlines()), [])
-    endings = _LAST_CELLS.get(header[-1])
+    try:
+        header, *_, cells = split_rows("", whole.partition(b"\n")[0] + b"\n" + last)
+    except SeqtuneError:  # the cut fell inside quotes
+        return whole + b"\n"
+    endings = _LAST_CELLS.get("".join(header[-1:]).strip())
     is_whole = len(cells) >= len(header) and (not endings or cells[-1].strip().lower() in endings)
     return content if is_whole else whole + b"\n"

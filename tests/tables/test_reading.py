@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offline_trainer.data.tables import delimited, files, grid, read_table
+from offline_trainer.data.tables import files, grid, read_table
 from offline_trainer.feedback import SeqtuneWarning
 from runtime_plugin import SeqtuneError
 from runtime_plugin.text_files import read_toml
@@ -66,18 +66,17 @@ def test_every_way_of_saving_gives_the_clean_table(tmp_path, form):
     assert_is_clean(read(tmp_path, SAVED[form]))
 
 
-def test_a_windows_code_page_and_a_footnote_are_read_with_a_warning(tmp_path):
-    with pytest.warns(SeqtuneWarning, match="Windows-1252"):
-        assert_is_clean(read(tmp_path, CLEAN.encode("cp1252")))
+def test_a_footnote_is_passed_over_with_a_warning(tmp_path):
     with pytest.warns(SeqtuneWarning, match="row 5: passed over"):
         assert_is_clean(read(tmp_path, CLEAN + "Source: the lab\n"))
 
 
-def test_a_stray_byte_spoils_no_other_character(tmp_path):
-    with pytest.warns(SeqtuneWarning, match="line 1: has bytes that are not UTF-8"):
-        assert_is_clean(read(tmp_path, b"By Ren\xe9\n" + CLEAN.encode()))
+def test_a_stray_byte_in_toml_does_no_harm_unless_it_is_in_a_value(tmp_path):
     (tmp_path / "k.toml").write_bytes(b"# caf\xe9\n" + 'label = "größe"\n'.encode())
     assert read_toml(tmp_path / "k.toml") == {"label": "größe"}
+    (tmp_path / "k.toml").write_bytes('label = "größe"\n'.encode("cp1252"))
+    with pytest.raises(SeqtuneError, match=r"k\.toml: a name or a value is not UTF-8"):
+        read_toml(tmp_path / "k.toml")
 
 
 def test_numbers_in_the_header_are_names_only_if_they_rise(tmp_path):
@@ -98,6 +97,10 @@ def test_rows_keep_their_numbers_in_the_file(tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
+        (CLEAN.encode("cp1252"), 'line 3: is not UTF-8. Save it as UTF-8.*"CSV UTF-8".$'),
+        (CLEAN.encode("utf-16")[:-1], "is not utf-16"),
+        ("n,block,ms,notes\n1,1,2.5,a\0\n1,2,3.5,b\n", "line 2 holds a NUL byte"),
+        ("a,b\nx,1\ny," + "1" * 131_073, "row 2: a cell is past the limit of 131,072 characters"),
         ("a,b\n", "no rows under its header"),
         ("a,b,c\nx,1,2\nx,1,2\ny,1,2\nz,1,2\ny,1\n", "row 6: has 2 cells, but the header has 3"),
         ("a,b\nx,1\nx,1\ny,1\nz,1\ny,1,5\n", "row 6: has 3 cells, but the header has 2"),
@@ -126,10 +129,8 @@ def test_what_only_python_takes_for_a_number_is_none(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_the_fast_way_through_a_long_file_agrees_with_the_careful_one(
-    tmp_path, monkeypatch, newline
-):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 300)
+def test_odd_rows_far_down_a_long_file_are_found(tmp_path, monkeypatch, newline):
+    monkeypatch.setattr(grid, "_CHUNK_CELLS", 30)
     random = np.random.default_rng(0)
     words = ["a", " padded ", "näme", "'=sum", "a-name-longer-than-sixteen-1", "x" * 200]
     words.append("a-name-longer-than-sixteen-2")
@@ -137,13 +138,12 @@ def test_the_fast_way_through_a_long_file_agrees_with_the_careful_one(
     for at, odd in ((500, ""), (900, ",,"), (1500, "name,time,count"), (2000, "b,1,2,")):
         lines[at] = odd
     text = newline.join(["name,time,count", *lines])
-    fast = read(tmp_path, text)
-    monkeypatch.setattr(delimited, "split_columns", lambda *_: None)
-    careful = read(tmp_path, text)
-    assert fast.rows.tolist() == careful.rows.tolist()
-    assert len(fast) == 2997 and fast.rows[-1] == 3001
-    for one, other in zip(fast.columns, careful.columns, strict=True):
-        assert one.texts().tolist() == other.texts().tolist()
+    table = read(tmp_path, text)
+    kept = [at for at in range(3000) if at not in (500, 900, 1500)]
+    assert table.rows.tolist() == [at + 2 for at in kept]
+    for at, column in enumerate(table.columns):
+        cells = [lines[row].split(",")[at].strip().lstrip("'") for row in kept]
+        assert column.texts().tolist() == cells
 
 
 def test_frames_parquet_and_workbooks_give_the_clean_table(tmp_path):

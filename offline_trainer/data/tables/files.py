@@ -5,9 +5,10 @@ import io
 import os
 import zlib
 
+from offline_trainer.data.options import ReadOptions, UnsettledError
 from offline_trainer.feedback import warn
 from runtime_plugin import SeqtuneError
-from runtime_plugin.text_files import decode_text
+from runtime_plugin.text_files import to_text
 
 MAX_BYTES = 2**30  # of one file, unpacked
 MAX_EXPANSION = 200  # real timings pack to between a 4th and a 40th
@@ -65,9 +66,21 @@ def _copy(path: str, stream: io.BufferedIOBase, content: io.BytesIO, packed_size
         content.write(block)
 
 
-def as_utf8(path: str, content: bytes, encoding: str | None = None) -> bytes:
-    """Text in any encoding that editors and spreadsheets write, as UTF-8 with no mark."""
-    text, line = decode_text(content, path, encoding)
-    if line:
-        warn(f"{path}, line {line}: has bytes that are not UTF-8. They are read as Windows-1252.")
-    return text.encode()
+def decode(path: str, content: bytes, options: ReadOptions | None = None) -> str:
+    """A code page cannot be told from its bytes, so it must be named, where there are options."""
+    encoding = options.encoding if options else None
+    try:
+        return to_text(content, path, encoding)
+    except UnicodeError as error:
+        at = getattr(error, "start", 0)
+        line, name = content.count(b"\n", 0, at) + 1, getattr(error, "encoding", encoding)
+        place = f"{path}, line {line}"
+        if encoding or name != "utf-8":
+            raise SeqtuneError(f"{place}: is not {encoding or name}, or is damaged") from error
+        if b"\0" in content.rstrip(b"\0"):
+            raise SeqtuneError(f"{path}: is not a text file") from error
+        cause = f'{place}: is not UTF-8. Save it as UTF-8, which Excel calls "CSV UTF-8".'
+        if options is None:
+            raise SeqtuneError(cause) from error
+        choice = "Or name its encoding. That of Windows in Western Europe and the Americas"
+        raise UnsettledError(cause, {choice: {"encoding": "cp1252"}}, options) from error

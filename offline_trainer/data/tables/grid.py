@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, pairwise
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,10 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 500_000_000
 HEAD_ROWS = 100  # the header is among these
-SEARCHED_ROWS = 1000  # for a header that is too far down, so that the message can say so
+_SEARCHED_ROWS = 1000  # for a header that is too far down, so that the message can say so
 _CHUNK_CELLS = 2**16  # held as strings at once, which bounds memory
 _LEAST_CHUNK_ROWS = 256  # so that a very wide table does not go through pandas a row at a time
+_MAY_END_A_ROW = "error_message"  # Google Benchmark writes no cell after a failed run's message
 
 _TIME_UNIT = re.compile(r"[(\[]?([mun\u00b5\u03bc]?s(?:ec(?:onds?)?)?)[)\]]?")
 _OTHER_UNIT = re.compile(r"[(\[]?(-?|%|\w+/\w+|[kmg]?i?b|bytes?|cycles?)[)\]]?", re.IGNORECASE)
@@ -146,7 +148,7 @@ class Grid:
         head = list(islice(rows, HEAD_ROWS))
         check_shape(source, len(head), max(map(len, head), default=0))
         cleaned = [[_clean(cell) for cell in row] for row in head]
-        later = list(islice(rows, SEARCHED_ROWS - HEAD_ROWS))
+        later = list(islice(rows, _SEARCHED_ROWS - HEAD_ROWS))
         _check_titles(source, cleaned, later, is_header)
         if is_header and (at := _join_units(cleaned)):
             head[at] = []
@@ -154,65 +156,51 @@ class Grid:
         header = cleaned[start]
         self.source, self.header, self.next_number = source, header, start + 2
         self.named_width, self.unended = _extent(header), unended
+        self.least_width = self.named_width
+        if _MAY_END_A_ROW in header:
+            self.least_width = header.index(_MAY_END_A_ROW) + 1
         self.codes: list[list[NDArray[np.int32]]] = [[] for _ in header]
         self.values: list[list[str]] = [[] for _ in header]
         self.numbers: list[NDArray[np.int64]] = []
         self.notes: list[int] = []
-        self.add_rows(chain(head[start + 1 :], later, rows))
+        rows = chain(head[start + 1 :], later, rows)
+        while chunk := list(islice(rows, _CHUNK_CELLS // len(header) + _LEAST_CHUNK_ROWS)):
+            self._add(chunk)
 
-    def add_rows(self, rows: Iterator[list[str]]) -> None:
-        while self._add_chunk(islice(rows, _CHUNK_CELLS // len(self.header) + _LEAST_CHUNK_ROWS)):
-            pass
+    def _add(self, rows: list[list[str]]) -> None:
+        width, first = len(self.header), self.next_number
+        self.next_number += len(rows)
+        check_shape(self.source, self.next_number - 1, width)
+        kept = np.arange(len(rows))
+        if not self._are_plain(rows):
+            kept = kept[[self._mend(row, first + at) for at, row in enumerate(rows)]]
+            rows = [rows[at] for at in kept]
+        self.numbers.append(first + kept)
+        cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+        for index, (codes, values) in enumerate(zip(self.codes, self.values, strict=True)):
+            own, distinct = pd.factorize(cells[index::width])
+            codes.append((own + len(values)).astype(np.int32))
+            joined = "".join(distinct)
+            values += map(str.strip if joined.isascii() and "'" not in joined else _clean, distinct)
 
-    def add_columns(self, columns: Sequence[Column]) -> bool:
-        """Declines if any row may be blank or a header, since those need a look one by one."""
-        if not {"", self.header[0]}.isdisjoint(map(_clean, columns[0].values)):
+    def _are_plain(self, rows: list[list[str]]) -> bool:
+        """Whether no row can be blank, odd in its width, or a header."""
+        if set(map(len, rows)) != {len(self.header)}:
             return False
-        count = len(columns[0].codes)
-        self._keep(columns, np.arange(count), count)
-        return True
-
-    def _add_chunk(self, rows: Iterator[list[str]]) -> bool:
-        width = len(self.header)
-        cells: list[str] = []
-        kept = []
-        count = 0
-        for count, row in enumerate(rows, 1):
-            is_plain = len(row) == width and row[-1].strip() and self.header[0] not in row[0]
-            if is_plain or self._mend(row, self.next_number + count - 1):
-                cells += row
-                kept.append(count - 1)
-        if not count:
-            return False
-        grid = np.fromiter(cells, object, len(cells))
-        factors = (pd.factorize(grid[index::width]) for index in range(width))
-        columns = [Column("", codes, values.tolist()) for codes, values in factors]
-        self._keep(columns, np.array(kept, np.int64), count)
-        return True
-
-    def _keep(self, columns: Sequence[Column], kept: NDArray[np.int64], count: int) -> None:
-        self.numbers.append(self.next_number + kept)
-        self.next_number += count
-        check_shape(self.source, self.next_number - 1, len(self.header))
-        for column, codes, values in zip(columns, self.codes, self.values, strict=True):
-            codes.append((column.codes + len(values)).astype(np.int32))
-            joined = "".join(column.values)
-            values += map(
-                str.strip if joined.isascii() and "'" not in joined else _clean, column.values
-            )
+        return {"", self.header[0]}.isdisjoint(map(_clean, set(map(itemgetter(0), rows))))
 
     def _mend(self, row: list[str], number: int) -> bool:
         """Give an odd row the header's width, and say whether it holds data."""
         width, extent = len(self.header), _extent(row)
         if extent == 0 or (_clean(row[0]) == self.header[0] and self._is_header_again(row)):
             return False
-        if len(row) < self.named_width and (extent == 1 or row[0].lstrip().startswith("#")):
+        if len(row) < self.least_width and (extent == 1 or row[0].lstrip().startswith("#")):
             self.notes.append(number)
             return False
-        if len(row) < self.named_width and number == self.unended:
+        if len(row) < self.least_width and number == self.unended:
             warn(f"{self.source}, row {number}: is cut short, and is passed over")
             return False
-        if extent > width or len(row) < self.named_width:
+        if extent > width or len(row) < self.least_width:
             raise SeqtuneError(
                 f"{self.source}, row {number}: has {max(extent, min(len(row), width))} cells, "
                 f"but the header has {self.named_width}"

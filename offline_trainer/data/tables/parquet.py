@@ -15,7 +15,9 @@ def recognises(content: bytes) -> bool:
     return content.startswith(b"PAR1") and not content[4:5].isalnum()
 
 
-def read(source: str, content: bytes, is_header: IsHeader | None, options: ReadOptions) -> Table:
+def read(
+    source: str, content: bytes, is_header: IsHeader | None, options: ReadOptions | None
+) -> Table:
     parquet, arrow = import_extra(source, "pyarrow.parquet"), import_extra(source, "pyarrow")
     try:
         file = parquet.ParquetFile(io.BytesIO(content))

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ def is_blank(cell: str) -> bool:
     return cell.lower() in _BLANKS
 
 
+@lru_cache(4096)
 def fold(name: str) -> str:
     """A name without its letter case and punctuation: "Time (ms)" gives "time_ms"."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
@@ -88,11 +89,26 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         """The column with this name, or else with this name in another letter case."""
-        found = [column for column in self.columns if column.name == name]
-        found = found or [column for column in self.columns if fold(column.name) == fold(name)]
+        found = self._named.get((True, name)) or self._named.get((False, fold(name)), [])
         if len(found) > 1:
             raise SeqtuneError(f'{self.source}: {len(found)} columns are named "{name}". Keep one.')
         return found[0] if found else None
+
+    @cached_property
+    def _named(self) -> dict[tuple[bool, str], list[Column]]:
+        """By whether the name is exact, and the name."""
+        named: dict[tuple[bool, str], list[Column]] = {}
+        for column in self.columns:
+            for key in ((True, column.name), (False, fold(column.name))):
+                named.setdefault(key, []).append(column)
+        return named
+
+    def has(self, name: str) -> bool:
+        return (False, fold(name)) in self._named
+
+    def first(self, name: str) -> Column | None:
+        """As `find`; but two columns may have one name, as long as neither is read."""
+        return self._named[True, name][0] if (True, name) in self._named else self.find(name)
 
     def column(self, name: str) -> Column:
         """For a name that is known to be there."""
@@ -158,6 +174,11 @@ class Table:
         else:
             columns = [self.column(name) for name in self.witnesses]
         return {mark for column in columns for mark in proven_marks(column.values)}
+
+
+def list_columns(table: Table) -> str:
+    names = [f'"{name[:40]}"' for name in table.header[:25]]
+    return f"Its columns are {', '.join(names[:24])}{', ...' if len(names) > 24 else '.'}"
 
 
 def _holds_numbers(column: Column) -> bool:

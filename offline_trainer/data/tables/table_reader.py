@@ -28,5 +28,5 @@ def parse_table(
     source: str, content: bytes, is_header: IsHeader | None, options: ReadOptions | None = None
 ) -> Table:
     reader = next(each for each in _FORMATS if each.recognises(content))
-    table: Table = reader.read(source, content, is_header, options or ReadOptions())
+    table: Table = reader.read(source, content, is_header, options)
     return table

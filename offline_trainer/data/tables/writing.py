@@ -6,11 +6,12 @@ import io
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from offline_trainer.data.tables.csv_rows import split_rows
 from runtime_plugin import SeqtuneError
 from runtime_plugin.files import write_atomically
 
@@ -58,7 +59,7 @@ def append_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     if names == header:
         _append(path, csv_text(cells).encode())
         return
-    old = list(csv.reader(_open(path)))[1:] if header else []
+    old = list(_rows(path))[1:] if header else []
     widened = [[*map(unescape, row), *[""] * (len(names) - len(row))] for row in old if row]
     write_csv(path, names, [*widened, *cells])
 
@@ -80,11 +81,12 @@ def _is_gzipped(path: Path) -> bool:
     return os.fspath(path).endswith(".gz")
 
 
-def _open(path: Path, first_line: bool = False) -> io.StringIO:
+def _rows(path: Path, first_line: bool = False) -> Iterator[list[str]]:
     try:
         with (gzip.open if _is_gzipped(path) else open)(path, "rb") as file:
             content = file.readline() if first_line else file.read()
-        return io.StringIO(content.decode("utf-8-sig"), newline="")
+        content.decode()  # rows in UTF-8 would spoil a file in another encoding
+        return split_rows(os.fspath(path), content)
     except (OSError, EOFError, UnicodeDecodeError) as error:
         raise SeqtuneError(f"{os.fspath(path)}: cannot be added to: {error}") from error
 
@@ -92,7 +94,7 @@ def _open(path: Path, first_line: bool = False) -> io.StringIO:
 def _header(path: Path) -> list[str]:
     if not os.path.isfile(path) or not os.path.getsize(path):
         return []
-    header = [unescape(name.strip()) for name in next(csv.reader(_open(path, True)), [])]
+    header = [unescape(name.strip()) for name in next(_rows(path, True), [])]
     if len(header) < 2 or not all(header):
         raise _no_header(path)
     return header

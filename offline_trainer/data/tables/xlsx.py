@@ -20,7 +20,9 @@ def recognises(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", _OLD_EXCEL))
 
 
-def read(source: str, content: bytes, is_header: IsHeader | None, options: ReadOptions) -> Table:
+def read(
+    source: str, content: bytes, is_header: IsHeader | None, options: ReadOptions | None
+) -> Table:
     """The one sheet that holds a table. Notes on other sheets do no harm."""
     tables, errors = [], []
     sheets = _open(source, content).worksheets

@@ -125,7 +125,7 @@ def _read_file(path: str, options: ReadOptions) -> Sheet:
     def is_header(row: Sequence[str]) -> bool:
         return may_be_header(row) or not named.isdisjoint(map(fold, row))
 
-    sheet = parse_json(path, content, options.encoding)
+    sheet = parse_json(path, content, options)
     if sheet is None:
         table = parse_table(path, content, is_header, options)
         sheet = Sheet(replace(table, decimal=options.decimal if table.delimiter else None))

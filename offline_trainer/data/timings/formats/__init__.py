@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from offline_trainer.data.tables.files import as_utf8
+from offline_trainer.data.options import ReadOptions
+from offline_trainer.data.tables.files import decode
 from offline_trainer.data.timings.formats import clblast, kernel_tuner, rows, t4, triton, winners
 from offline_trainer.data.timings.sheet import Sheet
 from offline_trainer.feedback import warn
@@ -18,14 +19,14 @@ _HALF_A_CHARACTER = re.compile(  # which JSON allows, and UTF-8 does not
 )
 
 
-def parse_json(path: str, content: bytes, encoding: str | None) -> Sheet | None:
+def parse_json(path: str, content: bytes, options: ReadOptions) -> Sheet | None:
     """None if the content is not JSON."""
     start = content[:1024].translate(None, _MARKS_AND_PADDING)
     if not (
         re.match(rb"\{|\[[\[{\]]", start) or (start and path.lower().endswith((".json", ".jsonl")))
     ):
         return None
-    text = as_utf8(path, content, encoding).decode()
+    text = decode(path, content, options)
     if broken := _HALF_A_CHARACTER.search(text):
         line = text.count("\n", 0, broken.start()) + 1
         raise SeqtuneError(f"{path}, line {line}: {broken[0]} is half of a character")
