@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from runtime_plugin._fast import Layout
 
-BASES = ("learned", "extrapolated", "fallback")
+BASES = ("learned", "extrapolated", "fallback", "estimated")
 _LEVEL_FIELDS = ("level", "tunables", "ways", "pipeline", "footprint_bytes")
 
 

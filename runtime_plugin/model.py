@@ -1,4 +1,4 @@
-"""A kernel's model: one ONNX file, loaded by the C library."""
+"""A kernel's model, trained or only declared, as the C library holds it."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """Made by `Model.load`, or by training. `sizes`, `tunables`, `loops` and `variants` hold the
-    kernel's names; a flat kernel has no loops."""
+    """Made by `Model.load`, `Model.declare` or training. `sizes`, `tunables`, `loops` and
+    `variants` hold the kernel's names; a flat kernel has no loops."""
 
     name: str
     engine: str
@@ -45,7 +45,7 @@ class Model:
         out = ffi.new("seqtune_model **")
         call(load, *source, self._session.evaluator if self._session else ffi.NULL, out)
         self._handle = ffi.gc(out[0], lib.seqtune_model_free)
-        if self._session:
+        if self._session and "seqtune.features" in self.metadata:  # a declared one has no graph
             self._session.open(self.to_bytes())
         self.name = from_c(lib.seqtune_model_kernel(self._handle))
         self.sizes = self._names(lib.SEQTUNE_SIZES)
@@ -76,7 +76,10 @@ class Model:
 
     @staticmethod
     def declare(kernel: Kernel | Mapping[str, Any] | str | os.PathLike[str]) -> Model:
-        """A flat kernel's model with no training, from a kernel file or from its keys in a dict."""
+        """A flat kernel's model with no training, from a kernel file or from its keys in a dict.
+
+        With a [tiling], it answers with the configuration whose estimate is least.
+        """
         from functools import partial
 
         from runtime_plugin.kernel.definition import Kernel
@@ -116,7 +119,7 @@ class Model:
 
     @property
     def metadata(self) -> dict[str, str]:
-        """The file's ONNX metadata."""
+        """The file's ONNX metadata. A declared model has only "seqtune.kernel"."""
         spans, lengths = ffi.new("char *[2]"), ffi.new("size_t[2]")
         place, entries = ffi.new("size_t *"), {}
         while lib.sq_model_next_entry(self._handle, place, spans, lengths):

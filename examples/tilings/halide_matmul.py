@@ -1,13 +1,12 @@
 """A Halide matmul whose schedule seqtune picks for each size, with no timings.
 
 pip install halide
-seqtune train halide_matmul.toml -o model.onnx
-python halide_matmul.py model.onnx
+python halide_matmul.py
 """
 
-import sys
 import time
 from functools import cache
+from pathlib import Path
 
 import halide as hl
 import numpy as np
@@ -53,7 +52,7 @@ def expected(a, b):
 
 
 if __name__ == "__main__":
-    tuner = Model.load(sys.argv[1]).bind(Machine.host())
+    tuner = Model.declare(Path(__file__).with_suffix(".toml")).bind(Machine.host())
     for m, n, k in ((100, 100, 100), (1000, 1000, 1000), (40, 3000, 500)):
         tunables = tuner.decide(m=m, n=n, k=k).tunables
         *inputs, output = arrays(m, n, k)

@@ -1,13 +1,12 @@
 """A 5 x 5 Gaussian blur in Halide, whose schedule seqtune picks for each size, with no timings.
 
 pip install halide
-seqtune train halide_stencil.toml -o model.onnx
-python halide_stencil.py model.onnx
+python halide_stencil.py
 """
 
-import sys
 import time
 from functools import cache
+from pathlib import Path
 
 import halide as hl
 import numpy as np
@@ -53,7 +52,7 @@ def expected(image):
 
 
 if __name__ == "__main__":
-    tuner = Model.load(sys.argv[1]).bind(Machine.host())
+    tuner = Model.declare(Path(__file__).with_suffix(".toml")).bind(Machine.host())
     for m, n in ((100, 100), (1200, 1600), (3000, 200)):
         tunables = tuner.decide(m=m, n=n).tunables
         *inputs, output = arrays(m, n)

@@ -1,12 +1,11 @@
 """Pairwise distances in Numba, with tiles and threads that seqtune picks with no timings.
 
 pip install numba
-seqtune train numba_distances.toml -o model.onnx
-python numba_distances.py model.onnx
+python numba_distances.py
 """
 
-import sys
 import time
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from seqtune import Machine, Model
 
 
-@numba.njit(parallel=True, fastmath=True)
+@numba.njit(parallel=True, fastmath=True, cache=True)
 def squared_distances(x, y, out, rows, columns, depth):
     (m, d), n = x.shape, len(y)
     down, across = -(-m // rows), -(-n // columns)
@@ -45,7 +44,7 @@ def expected(x, y):
 
 
 if __name__ == "__main__":
-    tuner = Model.load(sys.argv[1]).bind(Machine.host())
+    tuner = Model.declare(Path(__file__).with_suffix(".toml")).bind(Machine.host())
     for m, n, d in ((8, 8, 16), (500, 500, 200), (20, 5000, 1000)):
         tunables = tuner.decide(m=m, n=n, d=d).tunables
         *inputs, output = arrays(m, n, d)

@@ -44,6 +44,7 @@
 #define SEQTUNE_PROBE_OPTIONS_INIT SEQTUNE_ZEROED_(seqtune_probe_options)
 #define SEQTUNE_EVALUATOR_INIT SEQTUNE_ZEROED_(seqtune_evaluator)
 #define SEQTUNE_DECLARATION_INIT SEQTUNE_ZEROED_(seqtune_declaration)
+#define SEQTUNE_TILING_INIT SEQTUNE_ZEROED_(seqtune_tiling)
 #define SEQTUNE_BIND_OPTIONS_INIT SEQTUNE_ZEROED_(seqtune_bind_options)
 #define SEQTUNE_DECISION_INIT SEQTUNE_ZEROED_(seqtune_decision)
 /* A level of this kind, with every other field unknown. */
@@ -61,6 +62,8 @@ extern "C" {
 #define SEQTUNE_MAX_SIZES 32
 #define SEQTUNE_MAX_TUNABLES 64
 #define SEQTUNE_MAX_RULES 64
+#define SEQTUNE_MAX_TILES 4
+#define SEQTUNE_MAX_RANK 8
 
 typedef struct seqtune_machine seqtune_machine;
 typedef struct seqtune_model seqtune_model;
@@ -204,6 +207,34 @@ typedef struct seqtune_tunable {
     size_t count;
 } seqtune_tunable;
 
+/* One dimension of what a tiled kernel computes. Its layout is final. */
+typedef struct seqtune_loop {
+    const char *name;   /* stands for its extent, or a tile's, in `shape` and `flops` */
+    const char *extent; /* an expression over the kernel's sizes */
+    const char *role;   /* "parallel" or "reduction"; or "whole" if no tile cuts it, as a filter */
+    const char *blocks[SEQTUNE_MAX_TILES]; /* each tile's extent, outermost first, up to a NULL */
+} seqtune_loop;
+
+/* Its layout is final. */
+typedef struct seqtune_array {
+    const char *name;
+    const char *access;                  /* "in", "out" or "inout" */
+    const char *shape[SEQTUNE_MAX_RANK]; /* in row-major order, up to a NULL */
+} seqtune_array;
+
+/* What the tunables mean, as a kernel file's [tiling] says it. Numbers are expressions. */
+typedef struct seqtune_tiling {
+    uint32_t size;
+    const seqtune_loop *loops;
+    size_t loop_count;
+    const seqtune_array *arrays;
+    size_t array_count;
+    const char *flops, *element_bytes;
+    const char *const *keys; /* any others of a [tiling], such as "threads" */
+    const char *const *values;
+    size_t key_count;
+} seqtune_tiling;
+
 typedef struct seqtune_declaration {
     uint32_t size;
     const char *name;
@@ -213,10 +244,13 @@ typedef struct seqtune_declaration {
     size_t tunable_count;
     const char *const *constraints; /* expressions, as in a kernel file */
     size_t constraint_count;
+    const seqtune_tiling *tiling; /* may be NULL */
 } seqtune_declaration;
 
-/* A flat kernel's model with no training, for a search or an autotuner. It answers with each
- * tunable's first value, if that is legal, and its basis is always SEQTUNE_FALLBACK. */
+/* A flat kernel's model with no training. With a tiling, it answers with the configuration whose
+ * estimate is least, and its basis is SEQTUNE_ESTIMATED. With none, it is for a search or an
+ * autotuner: it answers with each tunable's first value, if that is legal, as a SEQTUNE_FALLBACK.
+ */
 SEQTUNE_API seqtune_status seqtune_model_declare(const seqtune_declaration *kernel,
                                                  seqtune_model **out, seqtune_error *error);
 
@@ -225,7 +259,7 @@ SEQTUNE_API const char *seqtune_builtin_name(size_t index);
 /* The ONNX file of a model that is compiled in, for an evaluator; NULL for an unknown name. */
 SEQTUNE_API const void *seqtune_builtin_bytes(const char *name, size_t *length);
 
-/* The model's ONNX file. */
+/* The model's file, which the loaders read: ONNX, or a declared model's kernel as text. */
 SEQTUNE_API const void *seqtune_model_bytes(const seqtune_model *model, size_t *length);
 SEQTUNE_API const char *seqtune_model_kernel(const seqtune_model *model);
 SEQTUNE_API size_t seqtune_model_count(const seqtune_model *model, seqtune_role role);
@@ -277,7 +311,8 @@ typedef struct seqtune_bind_options {
 typedef enum seqtune_basis {
     SEQTUNE_LEARNED = 0,
     SEQTUNE_EXTRAPOLATED = 1, /* outside the trained sizes or machines */
-    SEQTUNE_FALLBACK = 2      /* the hand rule or a safe configuration, not the model */
+    SEQTUNE_FALLBACK = 2,     /* the hand rule or a safe configuration, not the model */
+    SEQTUNE_ESTIMATED = 3 /* by a tiling's estimates: it is declared, or far from its training */
 } seqtune_basis;
 
 /* What one inner level does. Entries follow the kernel's loops. Its layout is final. */
@@ -338,7 +373,7 @@ SEQTUNE_API seqtune_status seqtune_tuner_write_sequoia_entry(
 /* The kind of the memory that holds the blocks of a decision's `step`, such as "multiprocessor";
  * NULL past the last step. */
 SEQTUNE_API const char *seqtune_tuner_held_in(const seqtune_tuner *tuner, size_t step);
-/* "learned", "extrapolated" or "fallback"; NULL for any other value. */
+/* "learned", "extrapolated", "fallback" or "estimated"; NULL for any other value. */
 SEQTUNE_API const char *seqtune_basis_name(seqtune_basis basis);
 
 /* ---- Search: ask, time, tell, and ask again ---- */

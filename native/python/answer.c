@@ -208,7 +208,7 @@ static PyObject *decision_compare(PyObject *a, PyObject *b, int operation) {
 }
 
 static PyGetSetDef decision_fields[] = {
-    {"basis", (getter)decision_basis, NULL, "learned, extrapolated or fallback.", NULL},
+    {"basis", (getter)decision_basis, NULL, "learned, extrapolated, fallback or estimated.", NULL},
     {"trial", (getter)decision_trial, NULL, "Whether an Autotuner wants this run timed.", NULL},
     {"tunables", (getter)decision_tunables, NULL, "A flat kernel's answer, by name.", NULL},
     {"levels", (getter)decision_levels, NULL, "A tree kernel's inner levels, root first.", NULL},

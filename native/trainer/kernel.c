@@ -23,9 +23,13 @@ void sq_kernel_destroy(sq_kernel *kernel) {
 
 int sq_model_next_entry(const seqtune_model *model, size_t *place, const char **texts,
                         size_t *lengths) {
-    sq_span file = model->container.file, rest = {file.data + *place, file.length - *place};
-    sq_span key, value;
-    if (!sq_container_next(&rest, &key, &value)) return 0;
+    sq_span file = model->file, rest = {file.data + *place, file.length - *place};
+    sq_span key = sq_span_of("seqtune.kernel"), value = model->kernel_text;
+    if (!rest.length) return 0;
+    if (!model->container.graph.data)
+        rest.length = 0; /* a declared model has that one entry */
+    else if (!sq_container_next(&rest, &key, &value))
+        return 0;
     *place = file.length - rest.length;
     texts[0] = key.data, lengths[0] = key.length;
     texts[1] = value.data, lengths[1] = value.length;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "estimate/tiling.h"
 #include "tiling_api.h"
 
 static void put(int64_t **to, const int64_t *from, int count) {
@@ -17,6 +18,7 @@ seqtune_status sq_tilings_evaluate(const sq_kernel *kernel, const seqtune_machin
     const sq_flat_tiling *tiling = kernel->tiling;
     int64_t references[SQ_MAX_REFERENCES];
     SQ_TRY(sq_references_resolve(kernel, sq_machine_levels(machine), references, error));
+    bool unrolls = sq_tiling_unrolls(kernel, variants);
     for (size_t row = 0; row < rows; row++) {
         sq_scope scope = {{sizes + row * (size_t)kernel->size_count, variants,
                            tunables + row * (size_t)kernel->tunable_count, references}};
@@ -24,6 +26,7 @@ seqtune_status sq_tilings_evaluate(const sq_kernel *kernel, const seqtune_machin
         seqtune_status status = sq_tiling_evaluate(kernel, &scope, &tiled, faulty ? error : NULL);
         if (status != SEQTUNE_OK && faulty) return *faulty = row, status;
         if (status != SEQTUNE_OK) memset(&tiled, 0, sizeof tiled);
+        if (tiled.keys[SQ_UNROLLED] == SEQTUNE_UNKNOWN) tiled.keys[SQ_UNROLLED] = unrolls;
         launches[row] = status == SEQTUNE_OK &&
                         sq_tiling_launches(&tiled, sq_machine_levels(machine), NULL) == SEQTUNE_OK;
         put(&tree_sizes, tiled.sizes, tiling->tree.size_count);

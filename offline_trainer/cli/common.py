@@ -1,7 +1,6 @@
 """Arguments, options and output that several commands share."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -76,13 +75,20 @@ def machine_to_time(source: str, gpu: str | None, nodes: int | None) -> Machine 
 
 
 def load_model(source: str) -> Model:
-    """On the library's own evaluator if that can run it, or else on onnxruntime."""
+    """A tiling is declared. A graph runs on the library's evaluator, or else on onnxruntime."""
+    if source.lower().endswith(".toml"):
+        from offline_trainer.kernels import load_kernel
+
+        kernel = load_kernel(source)
+        if not kernel.tiling:
+            raise SeqtuneError(
+                f"{source} has no [tiling], so it cannot answer untrained. "
+                f"`seqtune train {source} ... -o model.onnx` makes a kernel's model."
+            )
+        return Model.declare(kernel)
     try:
         return Model.load(source)
     except SeqtuneError as refusal:
-        if source.lower().endswith(".toml") and os.path.isfile(source):
-            advice = f"`seqtune train {source} ... -o model.onnx` makes a kernel's model"
-            raise SeqtuneError(f"{refusal}. {advice}.", refusal.status) from None
         if refusal.status != "unsupported_graph":
             raise
         try:

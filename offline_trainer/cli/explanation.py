@@ -7,7 +7,8 @@ from runtime_plugin import Decision, Tuner
 _BASES = {
     "learned": "The sizes and the machine are within what the model was trained on.",
     "extrapolated": "The sizes or the machine lie outside what the model was trained on.",
-    "fallback": "The model could not be trusted here, so this is the hand rule or a safe choice.",
+    "fallback": "No trained model covers this case, so this is the hand rule or a safe choice.",
+    "estimated": "No trained model covers this case, so the tiling's estimates chose.",
 }
 
 

@@ -55,6 +55,8 @@ def _file_facts(model: Model) -> dict[str, Any]:
     import onnx
 
     data, metadata = model.to_bytes(), model.metadata
+    if "seqtune.features" not in metadata:
+        return {"bytes": len(data), "provenance": {"learner": "none"}}
     graph = onnx.load_from_string(data).graph
     inputs, outputs = (end[0].type.tensor_type.shape.dim[-1] for end in (graph.input, graph.output))
     return {

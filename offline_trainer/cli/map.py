@@ -42,7 +42,8 @@ def command(
 ) -> None:
     """Print the tunables for a problem size on a machine.
 
-    MODEL is saxpy, sgemv, matmul, conv2d, or a .onnx file. Give every size, and any variant:
+    MODEL is saxpy, sgemv, matmul, conv2d, triton_matmul or a .onnx file; or a flat kernel's .toml
+    file, whose [tiling] needs no training. Give every size, and any variant:
 
         seqtune map matmul m=4k n=4k k=512 dtype=float64 --machine gpu1
     """

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,11 +17,6 @@ from runtime_plugin.kernel.reader import native_kernel
 
 Integers = NDArray[np.int64]
 
-# Code that does not say is taken to unroll the last of several tiles, if all its values are at most
-# this long along every parallel loop but one.
-_MOST_UNROLLED = 16
-_TYPICAL_SIZE = 1024
-
 
 class Tiler:
     """Turns configurations into tiles, on one machine and for one variant. Labels are numbers."""
@@ -33,7 +27,6 @@ class Tiler:
         assert kernel.tiling
         self.kernel, self.machine, self._tiling = kernel, machine, kernel.tiling
         self._subject = native_kernel(kernel), machine._handle, kernel.variant_numbers(variant)
-        self._unrolled: bool | None = None
 
     def tiles(
         self, sizes: ArrayLike, tunables: ArrayLike, strict: bool = True
@@ -42,8 +35,6 @@ class Tiler:
         one. Raises, naming the key, if a value is out of range; unless not `strict`, when that
         row is zeroed and does not launch."""
         columns, launches = self.columns(sizes, tunables, strict)
-        if "unrolled" not in self._tiling.keys:
-            columns["unrolled"][:] = self._is_unrolled()
         known = {field.name for field in fields(Tiles)}
         return Tiles(**{k: v for k, v in columns.items() if k in known}), launches
 
@@ -84,36 +75,3 @@ class Tiler:
         kernel, labels = self.kernel, list(self.kernel.labels)
         pairs = zip((*kernel.sizes, *kernel.tunables), (*sizes, *tunables), strict=True)
         return " ".join(f"{k}={labels[v] if k in kernel.labelled else v}" for k, v in pairs)
-
-    def _is_unrolled(self) -> bool:
-        if self._unrolled is None:
-            kernel, tiling = self.kernel, self._tiling
-            largest = [_largest_value(kernel, name) for name in kernel.tunables]
-            try:
-                blocks = self.columns(np.full(len(kernel.sizes), _TYPICAL_SIZE), largest)[0][
-                    "blocks"
-                ]
-                last = blocks[0, -1, [not loop.reduction for loop in tiling.kernel.loops]]
-                is_small = (last > _MOST_UNROLLED).sum() <= 1 and last.prod() < _TYPICAL_SIZE
-            except SeqtuneError:  # the largest values break a constraint
-                is_small = True
-            self._unrolled = len(tiling.blocks) > 1 and bool(is_small)
-        return self._unrolled
-
-
-def tiles_of(
-    kernel: Kernel,
-    machine: Machine,
-    variant: Mapping[str, Value] | None,
-    sizes: ArrayLike,
-    tunables: ArrayLike,
-) -> Tiles:
-    """The cost model's rows, to be given with `kernel.tiling.kernel`."""
-    return Tiler(kernel, machine, variant).tiles(sizes, tunables)[0]
-
-
-def _largest_value(kernel: Kernel, name: str) -> Any:
-    values = kernel.values.get(name) or (kernel.default.get(name, 1),)
-    if name in kernel.labelled:
-        return kernel.labels[str(values[0])]
-    return max(values)

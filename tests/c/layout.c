@@ -47,6 +47,11 @@ PIN(offsetof(seqtune_evaluator, context) == 8);
 PIN(offsetof(seqtune_evaluator, run) == 16);
 PIN(offsetof(seqtune_evaluator, release) == 24);
 
+PIN(sizeof(seqtune_loop) == 56);
+PIN(sizeof(seqtune_array) == 80);
+PIN(sizeof(seqtune_tiling) == 80);
+PIN(offsetof(seqtune_declaration, tiling) == 64);
+
 PIN(sizeof(seqtune_rule) == 48);
 PIN(offsetof(seqtune_rule, kind) == 0);
 PIN(offsetof(seqtune_rule, loop) == 8);
@@ -130,6 +135,7 @@ PIN(SEQTUNE_VARIANTS == 3);
 PIN(SEQTUNE_LEARNED == 0);
 PIN(SEQTUNE_EXTRAPOLATED == 1);
 PIN(SEQTUNE_FALLBACK == 2);
+PIN(SEQTUNE_ESTIMATED == 3);
 PIN(SEQTUNE_SYSTEMS == 0);
 PIN(SEQTUNE_PROGRAMS == 1);
 

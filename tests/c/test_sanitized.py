@@ -13,6 +13,7 @@ from offline_trainer import train_predictor
 from offline_trainer.data.timings import read_timings
 from offline_trainer.kernels import load_kernel
 from offline_trainer.learn.flat.flat_trainer import train_flat
+from runtime_plugin import Model
 
 BUNDLED = ("matmul", "conv2d", "triton_matmul")
 FLAT_LEARNERS = (None, "forest", "svr", "transform")  # between them, every kind of graph
@@ -67,7 +68,8 @@ def files(tmp_path_factory):
     timings = read_timings(load_kernel(folder / "scale.toml"), table)
     for learner in FLAT_LEARNERS:
         train_flat(timings, learner).save(folder / f"{learner}.onnx")
-    return [folder / f"{name}.onnx" for name in ("predictor", *FLAT_LEARNERS)]
+    Model.declare(load_kernel("triton_matmul")).save(folder / "declared.onnx")
+    return [folder / f"{name}.onnx" for name in ("predictor", *FLAT_LEARNERS, "declared")]
 
 
 def run_sanitized(*command, **options):
@@ -79,7 +81,7 @@ def run_sanitized(*command, **options):
 
 def run_case(build, case, files, env=None):
     printed = run_sanitized(build / "c_tests", case, *files, *BUNDLED, env=env)
-    assert printed.split() == ["passed"] * (len(FLAT_LEARNERS) + len(BUNDLED))
+    assert printed.split() == ["passed"] * (len(files) - 1 + len(BUNDLED))
 
 
 @pytest.mark.parametrize(

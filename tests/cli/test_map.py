@@ -124,7 +124,7 @@ def test_a_result_never_replaces_the_users_timings(seqtune, tmp_path, command, o
     [
         ("trian saxpy", 'Did you mean "train"?'),
         ("map saxpy n=4 machine=gpu1", "write it as --machine gpu1"),
-        ("map blur.toml n=4", "`seqtune train blur.toml"),
+        ("map plain.toml n=4", "`seqtune train plain.toml"),
         ("train blur t.csv -o new.onnx", 'Did you mean "blur.toml"?'),
         ("train t.csv blur.toml -o new.onnx", "A kernel file goes first"),
         ("train saxpy gpu.m -o new.onnx", "A machine file goes in --machines DIR"),
@@ -134,6 +134,7 @@ def test_a_result_never_replaces_the_users_timings(seqtune, tmp_path, command, o
 )
 def test_an_argument_in_the_wrong_place_gets_advice(seqtune, tmp_path, monkeypatch, line, advice):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "plain.toml").write_text('name = "plain"\nsizes = ["n"]\ntunables = ["x"]')
     for name in ("blur.toml", "t.csv", "gpu.m", "old.onnx", "a.mp"):
         (tmp_path / name).write_text("n,block,seconds\n8,8,1\n")
     outcome = seqtune(*line.split())

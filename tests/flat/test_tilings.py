@@ -10,7 +10,7 @@ import pytest
 
 from offline_trainer import evaluate, train
 from offline_trainer.engine.tiling_costs import tile_seconds
-from offline_trainer.engine.tilings import tiles_of
+from offline_trainer.engine.tilings import Tiler
 from offline_trainer.kernels import kernel_of, kernel_toml, load_kernel
 from runtime_plugin import Machine, Model, SeqtuneError
 
@@ -77,7 +77,7 @@ def configurations(kernel):
 
 def simulated(kernel, sizes, rows):
     numbers = [[kernel.labels.get(value, value) for value in row.values()] for row in rows]
-    tiles = tiles_of(kernel, gpu(), None, list(sizes.values()), numbers)
+    tiles = Tiler(kernel, gpu()).tiles(list(sizes.values()), numbers)[0]
     return tile_seconds(kernel.tiling.kernel, gpu(), tiles)
 
 

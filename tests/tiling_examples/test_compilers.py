@@ -6,15 +6,13 @@ from importlib.util import find_spec
 import pytest
 from toolchain import ROOT, lacking, run
 
-from offline_trainer import train
+EXAMPLES = sorted((ROOT / "examples" / "tilings").glob("*.py"))
 
 
-@pytest.mark.parametrize("name", ["halide_matmul", "halide_stencil", "numba_distances"])
-def test_the_example_trains_with_no_timings_and_computes_the_right_result(name, tmp_path):
-    compiler = name.split("_")[0]
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_the_example_needs_no_training_and_computes_the_right_result(example, tmp_path):
+    compiler = example.stem.split("_")[0]
     if not find_spec(compiler):
         lacking(compiler)
-    example, model = ROOT / "examples" / "tilings" / name, tmp_path / "model.onnx"
-    train(example.with_suffix(".toml"), effort=0.02).save(model)
-    output = run(sys.executable, example.with_suffix(".py"), model, cwd=tmp_path)
+    output = run(sys.executable, example, cwd=tmp_path)
     assert output.count("{'rows': ") == output.count(" ms\n") == 3

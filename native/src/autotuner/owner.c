@@ -77,7 +77,7 @@ static void write_head(sq_writer *out, const void *subject) {
     write_identity(out, known);
     write_texts(out, &known->machine_name, 1);
     sq_write(out, " ");
-    sq_field_write(out, sq_container_entry(&known->tuner->model->container, "seqtune.kernel"));
+    sq_field_write(out, known->tuner->model->kernel_text);
     sq_line_end(out, 0);
 }
 

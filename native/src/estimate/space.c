@@ -21,6 +21,7 @@ seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_
                              const double *factors, const seqtune_bind_options *options,
                              seqtune_error *error) {
     space->described = *described, space->actual = *actual;
+    space->unrolls = false;
     set_speeds(space, factors);
     for (int at = 0; at < kernel->variant_count; at++) {
         const sq_value_list *values = &kernel->variants[at].values;

@@ -15,6 +15,7 @@ typedef struct sq_space {
     int variant_choices[SQ_MAX_VARIANTS];
     sq_shapes shapes;
     sq_rules rules;
+    bool unrolls; /* for a tiling that does not say */
 } sq_space;
 
 /* An axis's extent at a block, as a line through its smallest and its largest. */

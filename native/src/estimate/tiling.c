@@ -2,6 +2,37 @@
 
 #include "estimate/gpu.h"
 
+/* No register tile is longer than this along more than one loop, or has this many sums. */
+#define MOST_UNROLLED 16
+#define MOST_SUMS 1024
+
+/* It is judged at the largest values, at sizes of 1024, and with 8 for each field of the machine.
+ */
+bool sq_tiling_unrolls(const sq_kernel *flat, const int64_t *variants) {
+    int64_t sizes[SEQTUNE_MAX_SIZES], tunables[SEQTUNE_MAX_TUNABLES], fields[SQ_MAX_REFERENCES];
+    if (flat->tiling->depth == 1) return false;
+    for (int at = 0; at < flat->size_count; at++) sizes[at] = 1024;
+    for (int at = 0; at < flat->reference_count; at++) fields[at] = 8;
+    for (int at = 0; at < flat->tunable_count; at++) {
+        const sq_value_list *list = &flat->values[at];
+        tunables[at] = list->count         ? list->at[0]
+                       : flat->has_default ? flat->default_tunables[at]
+                                           : 1;
+        for (int index = 0; index < list->count && !flat->labelled[at]; index++)
+            tunables[at] = sq_max(tunables[at], list->at[index]);
+    }
+    sq_tiled tiled;
+    if (sq_tiling_evaluate(flat, &(sq_scope){{sizes, variants, tunables, fields}}, &tiled, NULL))
+        return true;
+    int64_t long_sides = 0, sums = 1;
+    for (int loop = 0; loop < flat->tiling->tree.loop_count; loop++) {
+        if (flat->tiling->tree.loops[loop].reduction) continue;
+        long_sides += tiled.blocks[tiled.depth - 1][loop] > MOST_UNROLLED;
+        sums = sq_capped_product(sums, tiled.blocks[tiled.depth - 1][loop]);
+    }
+    return long_sides <= 1 && sums < MOST_SUMS;
+}
+
 void sq_space_ignore_capacities(sq_space *space) {
     for (int step = 0; step < space->rules.steps; step++)
         space->rules.step[step].capacity = SQ_HUGE_BYTES;
@@ -17,6 +48,7 @@ seqtune_status sq_tiling_space_init(sq_space *space, const sq_kernel *flat,
         sq_expression_value(&flat->element_bytes, &(sq_scope){.bank[SQ_VARIANTS] = variants},
                             &bytes);
     space->rules.element_bytes = sq_max(bytes, 1);
+    space->unrolls = sq_tiling_unrolls(flat, variants);
     return SEQTUNE_OK;
 }
 
@@ -51,7 +83,8 @@ sq_estimate sq_tiled_estimate(sq_case *one, const sq_tiled *tiled) {
     tiling.splits = sq_max(tiled->keys[SQ_SPLITS], 1);
     tiling.matrix_units = tiled->keys[SQ_MATRIX_UNITS] != 0;
     tiling.interleaved = tiled->keys[SQ_INTERLEAVED] != 0;
-    tiling.unrolled = tiled->keys[SQ_UNROLLED] > 0;
+    tiling.unrolled = tiled->keys[SQ_UNROLLED] == SEQTUNE_UNKNOWN ? one->space->unrolls
+                                                                  : tiled->keys[SQ_UNROLLED] > 0;
     sq_estimate estimate =
         (sq_has_multiprocessors(one->space) ? sq_gpu_tiling : sq_cpu_tiling)(one, &tiling);
     estimate.seconds = sq_least(estimate.seconds, SQ_NEVER);

@@ -1,6 +1,8 @@
-/* A model with no training: it knows its [values], and prefers none of them. */
+/* A model with no training. With a [tiling] it answers by estimate. With none it knows its
+ * [values], and prefers none of them. */
 #include <stdlib.h>
 
+#include "flat/estimates.h"
 #include "flat/offer.h"
 #include "flat/prior.h"
 #include "flat/ranking.h"
@@ -15,6 +17,8 @@
 static seqtune_status load(seqtune_model *model, seqtune_error *error) {
     const sq_kernel *kernel = &model->kernel;
     model->varying = model->inputs;
+    /* One that an earlier release saved, as an ONNX file, keeps its answers. */
+    ((sq_flat_model *)model->part)->estimates = kernel->tiling && !model->container.graph.data;
     for (int at = 0; at < kernel->tunable_count; at++)
         if (!kernel->values[at].count && !kernel->has_default)
             return sq_fail(error, SEQTUNE_BAD_MODEL,
@@ -33,7 +37,8 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
     (void)options, (void)error;
     sq_flat_tuner *bound = tuner->part;
     uint32_t count = 0;
-    for (uint32_t place = 0; place < bound->offered_count && count < SLOTS; place++) {
+    for (uint32_t place = 0; !bound->space && place < bound->offered_count && count < SLOTS;
+         place++) {
         int64_t tunables[SEQTUNE_MAX_TUNABLES];
         bound->holders[count] = sq_offer_at(tuner, NULL, place, tunables);
         count += bound->holders[count] != SQ_NO_CANDIDATE;
@@ -43,6 +48,7 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
 }
 
 static void score(sq_ranking *ranking) {
+    if (sq_estimates_rank(ranking)) return;
     ranking->basis = SEQTUNE_FALLBACK;
     for (int32_t slot = 0; slot < SLOTS; slot++) ranking->keys[slot] = sq_slot_key(0, slot);
 }

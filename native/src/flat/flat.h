@@ -14,15 +14,39 @@
 
 #define SQ_MAX_SLOTS 256
 
+#define SQ_ESTIMATED_VALUES 2048 /* room for the tunables of 256 configurations, if each has 8 */
+/* The slowdown expected of each tunable that a tiling does not mention, and that is not at its
+ * usual value. It only breaks ties. */
+#define SQ_UNUSUAL 0.004f
+
+typedef struct sq_weighed {
+    float seconds;
+    uint16_t row;
+    bool was_climbed; /* its neighbours were weighed */
+} sq_weighed;
+
+/* The best configurations by estimate. They stand in for the slots. */
+typedef struct sq_estimated {
+    uint32_t count, capacity, given; /* the ranking has given the first `given` */
+    uint32_t width;                  /* the kernel's tunables */
+    sq_weighed order[SQ_MAX_SLOTS];  /* fastest first */
+    int64_t rows[SQ_ESTIMATED_VALUES];
+} sq_estimated;
+
 /* Every legal candidate once, best first. */
 typedef struct sq_ranking {
     const seqtune_tuner *tuner;
     const int64_t *sizes;
     seqtune_basis basis;
     enum { SQ_DEFAULT_TURN, SQ_LEADING_TURN, SQ_TRAILING_TURN, SQ_UNSCORED_TURN } turn;
-    uint32_t rest;                            /* the next place among the offered candidates */
-    _Alignas(64) int32_t keys[SQ_MAX_SLOTS];  /* each slot's score, as sq_slot_key gives it */
-    _Alignas(64) float outputs[SQ_MAX_SLOTS]; /* the graph's, for the scorer's own use */
+    uint32_t rest; /* the next place among the offered candidates */
+    union {
+        struct {
+            _Alignas(64) int32_t keys[SQ_MAX_SLOTS];  /* each slot's score, from sq_slot_key */
+            _Alignas(64) float outputs[SQ_MAX_SLOTS]; /* the graph's, for the scorer's own use */
+        };
+        sq_estimated estimated; /* if the basis is SEQTUNE_ESTIMATED */
+    };
 } sq_ranking;
 
 struct sq_prior;
@@ -38,7 +62,8 @@ typedef struct sq_scorer {
     /* Fills the slots, with candidates that sq_flat_permits. */
     seqtune_status (*bind)(seqtune_tuner *tuner, const seqtune_bind_options *options,
                            seqtune_error *error);
-    /* Sets the ranking's basis, and the keys of the leading slots. */
+    /* Sets the ranking's basis, and the keys of the leading slots; or else sq_estimates_rank does.
+     */
     void (*score)(sq_ranking *ranking);
     /* Sets the keys of the other slots, once no leading one is left. NULL if all slots lead. */
     void (*score_trailing)(sq_ranking *ranking);
@@ -55,6 +80,7 @@ typedef struct sq_flat_model {
     sq_values values;
     int64_t smallest[SEQTUNE_MAX_SIZES], largest[SEQTUNE_MAX_SIZES]; /* trained sizes */
     bool reads_sizes; /* what is legal depends on them */
+    bool estimates;   /* its scorer may leave a decision to the estimator */
     void *own;        /* the scorer's */
 } sq_flat_model;
 
@@ -64,8 +90,9 @@ typedef struct sq_flat_tuner {
     bool certain;                   /* a learned answer rests on this very case's timings */
     sq_allow allow;
     uint32_t offered_count;
-    uint32_t *offered; /* the allowed candidates, ascending; NULL if all are */
-    void *own;         /* the scorer's */
+    uint32_t *offered;      /* the allowed candidates, ascending; NULL if all are */
+    struct sq_space *space; /* what the estimator knows of the machine; NULL with no `estimates` */
+    void *own;              /* the scorer's */
 } sq_flat_tuner;
 
 /* A key sorts as its score does and ends in its slot's number, so one vector minimum finds the best

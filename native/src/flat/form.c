@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "flat/estimates.h"
 #include "flat/load.h"
 #include "flat/offer.h"
 #include "flat/ranking.h"
@@ -17,7 +18,9 @@ static seqtune_status load(seqtune_model *model, seqtune_error *error) {
     static const sq_scorer *const scorers[] = {&sq_heads_scorer, &sq_tiled_scorer,
                                                &sq_declared_scorer};
     const sq_kernel *kernel = &model->kernel;
-    sq_span features = sq_container_entry(&model->container, "seqtune.features");
+    sq_span features = model->container.graph.data
+                           ? sq_container_entry(&model->container, "seqtune.features")
+                           : sq_span_of(sq_declared_scorer.features);
     if (!features.data) return sq_malformed("seqtune.features", error);
     sq_flat_model *flat = model->part = calloc(1, sizeof *flat);
     if (!flat) return sq_no_memory(error);
@@ -48,7 +51,7 @@ static size_t bound_bytes(const seqtune_model *model, const sq_levels *machine,
     (void)machine;
     if (options->allow && options->allow_count > MOST_ALLOWED) return 0; /* bind refuses it */
     size_t offered = options->allow ? options->allow_count : SIZE_MAX;
-    return OWN_OFFSET + sq_offer_bytes(model, options) +
+    return OWN_OFFSET + sq_offer_bytes(model, options) + sq_estimates_bytes(model) +
            ((const sq_flat_model *)model->part)->scorer->bound_bytes(model, offered);
 }
 
@@ -59,7 +62,9 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
     sq_flat_tuner *bound = tuner->part;
     sq_offer_bind(tuner, options, (char *)bound + OWN_OFFSET);
     if (!bound->offered_count) return sq_offer_is_unknown(tuner, error);
-    bound->own = (char *)bound + OWN_OFFSET + sq_offer_bytes(tuner->model, options);
+    char *rest = (char *)bound + OWN_OFFSET + sq_offer_bytes(tuner->model, options);
+    SQ_TRY(sq_estimates_bind(tuner, rest, error));
+    bound->own = rest + sq_estimates_bytes(tuner->model);
     bound->certain = false;
     return ((const sq_flat_model *)tuner->model->part)->scorer->bind(tuner, options, error);
 }

@@ -4,10 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flat/offer.h"
+
 /* Between values of a tunable, where no timings say: the distance for any change, and from its
  * least value to its greatest. */
 #define JUMP 0.25f
 #define SPAN 2.5f
+#define NEARBY_CASES 9 /* the case itself, and others with each size halved or doubled */
+/* The variance of the estimator's error that similar configurations share, and of the rest. Both
+ * are about what the public Triton timings show. */
+#define SHARED_ERROR 0.02f
+#define OWN_ERROR 0.002f
 
 seqtune_status sq_prior_reserve(sq_prior *prior, const sq_kernel *kernel, size_t most,
                                 seqtune_error *error) {
@@ -47,6 +54,66 @@ void sq_prior_place_by_values(sq_prior *prior, const sq_kernel *kernel) {
         prior->axis[prior->axes].jump = ordered ? JUMP : 4 * JUMP;
         prior->axis[prior->axes++].slope = ordered ? SPAN / (float)(list->count - 1) : 0;
     }
+}
+
+/* Any other value of a tunable that the tiling says nothing about, or else the next one. */
+static bool is_next_to(const sq_kernel *kernel, int tunable, int64_t value, int64_t other) {
+    const sq_value_list *list = &kernel->values[tunable];
+    bool ordered = kernel->tiling->mentions[tunable] && !kernel->labelled[tunable];
+    for (int at = 0; ordered && at < list->count; at++)
+        if (list->at[at] != value && list->at[at] != other &&
+            (list->at[at] < value) != (list->at[at] < other))
+            return false;
+    return value != other;
+}
+
+void sq_prior_add_next_to(sq_prior *prior, const sq_ranking *ranking, size_t place) {
+    const sq_kernel *kernel = &ranking->tuner->model->kernel;
+    const int64_t *start = prior->rows + place * prior->width;
+    for (int tunable = 0; tunable < kernel->tunable_count; tunable++) {
+        const sq_value_list *list = &kernel->values[tunable];
+        for (int at = 0; at < list->count && prior->pool < SQ_MOST_TILED_POOL; at++) {
+            int64_t row[SEQTUNE_MAX_TUNABLES];
+            memcpy(row, start, prior->width * sizeof *row);
+            row[tunable] = list->at[at];
+            if (is_next_to(kernel, tunable, start[tunable], row[tunable]) &&
+                sq_flat_permits(ranking->tuner, ranking->sizes, row) &&
+                sq_prior_find(prior, row) == prior->pool)
+                sq_prior_add(prior, row);
+        }
+    }
+}
+
+seqtune_status sq_prior_from_log_times(sq_prior *prior, const sq_ranking *ranking,
+                                       sq_log_times *log_times, void *context,
+                                       seqtune_error *error) {
+    const seqtune_tuner *tuner = ranking->tuner;
+    bool reads_sizes = ((const sq_flat_model *)tuner->model->part)->reads_sizes;
+    size_t pool = prior->pool;
+    SQ_TRY(sq_prior_allocate(prior, NEARBY_CASES, error));
+    for (size_t at = 0; at < pool; at++)
+        prior->legal[at] =
+            !reads_sizes || sq_flat_permits(tuner, ranking->sizes, prior->rows + at * prior->width);
+    for (size_t row = 0; row < NEARBY_CASES; row++) {
+        int64_t sizes[SEQTUNE_MAX_SIZES];
+        for (int at = 0; at < tuner->model->kernel.size_count; at++) {
+            int64_t size = ranking->sizes[at], larger = size > INT64_MAX / 2 ? size : 2 * size;
+            sizes[at] = !row ? size : (row - 1) >> at % 3 & 1 ? larger : size - size / 2;
+        }
+        float logs[SQ_MOST_TILED_POOL], least = INFINITY, *costs = prior->costs + row * pool;
+        log_times(context, prior, sizes, logs);
+        for (size_t at = 0; at < pool; at++)
+            if (prior->legal[at] && logs[at] < least) least = logs[at];
+        for (size_t at = 0; at < pool; at++) {
+            costs[at] = fminf(sq_cost_of_slowdown(fmaxf(logs[at] - least, 0)), 1);
+            prior->centre[at] += costs[at] / NEARBY_CASES;
+        }
+        prior->likeness[row] = 1;
+    }
+    memcpy(prior->mean, prior->costs, pool * sizeof *prior->mean);
+    sq_prior_place_by_values(prior, &tuner->model->kernel);
+    prior->spread = 1.0f / NEARBY_CASES, prior->smooth = SHARED_ERROR, prior->noise = OWN_ERROR;
+    return SEQTUNE_OK;
 }
 
 size_t sq_prior_find(const sq_prior *prior, const int64_t *tunables) {

@@ -45,11 +45,18 @@ void sq_prior_place_by_values(sq_prior *prior, const sq_kernel *kernel);
 size_t sq_prior_find(const sq_prior *prior, const int64_t *tunables);
 void sq_prior_free(sq_prior *prior);
 
-static inline seqtune_status sq_prior_read(const sq_ranking *ranking, sq_prior *prior,
-                                           seqtune_error *error) {
-    return ((const sq_flat_model *)ranking->tuner->model->part)
-        ->scorer->expect(ranking, prior, error);
-}
+/* For a model of a tiling, which can give any configuration's log time at any sizes: */
+#define SQ_MOST_TILED_POOL (SQ_MAX_SLOTS + 128)
+#define SQ_VARIED 3 /* of the best candidates, whose next values join the pool */
+/* Adds the permitted configurations that differ from the one at `place` by a step of one tunable.
+ */
+void sq_prior_add_next_to(sq_prior *prior, const sq_ranking *ranking, size_t place);
+/* Writes the pool's log times at some sizes, up to a constant. */
+typedef void sq_log_times(void *context, const sq_prior *prior, const int64_t *sizes, float *logs);
+/* Allocates and fills all but the pool, from the log times here and at nearby sizes. */
+seqtune_status sq_prior_from_log_times(sq_prior *prior, const sq_ranking *ranking,
+                                       sq_log_times *log_times, void *context,
+                                       seqtune_error *error);
 
 /* The neighbours' variance among the candidates that might win; more, the fewer they are. */
 float sq_prior_typical_variance(const sq_prior *prior);

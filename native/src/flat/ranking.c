@@ -1,8 +1,10 @@
-/* In a fallback the default comes first. Then come the slots by score, and then the rest. */
+/* In a fallback the default comes first. Then come the slots by score, or the best by estimate, and
+ * then the rest. */
 #include "flat/ranking.h"
 
 #include <math.h>
 
+#include "flat/estimates.h"
 #include "flat/offer.h"
 
 static bool starts_with_default(const sq_ranking *ranking) {
@@ -58,23 +60,36 @@ static bool take_best_slot(sq_ranking *ranking, size_t count, int64_t *tunables)
     }
 }
 
+static bool had_its_turn(const sq_ranking *ranking, uint32_t candidate, const int64_t *tunables) {
+    const sq_flat_tuner *bound = ranking->tuner->part;
+    if (ranking->basis == SEQTUNE_ESTIMATED) return sq_estimated_has(&ranking->estimated, tunables);
+    bool had = false;
+    for (size_t slot = 0; slot < bound->slot_count; slot++)
+        had |= (bound->holders[slot] == candidate) & (ranking->keys[slot] == INT32_MAX);
+    return had;
+}
+
 static bool take_unscored(sq_ranking *ranking, int64_t *tunables) {
     const sq_flat_tuner *bound = ranking->tuner->part;
     while (ranking->rest < bound->offered_count) {
         uint32_t candidate = sq_offer_at(ranking->tuner, ranking->sizes, ranking->rest++, tunables);
-        if (candidate == SQ_NO_CANDIDATE) continue;
-        bool had_its_turn = false;
-        for (size_t slot = 0; slot < bound->slot_count; slot++)
-            had_its_turn |=
-                (bound->holders[slot] == candidate) & (ranking->keys[slot] == INT32_MAX);
-        if (!had_its_turn) return true;
+        if (candidate != SQ_NO_CANDIDATE && !had_its_turn(ranking, candidate, tunables))
+            return true;
     }
     return false;
+}
+
+static bool take_estimated(sq_ranking *ranking, int64_t *tunables) {
+    sq_estimated *best = &ranking->estimated;
+    if (best->given == best->count) return best->count && take_unscored(ranking, tunables);
+    memcpy(tunables, sq_estimated_at(best, best->given++), best->width * sizeof *tunables);
+    return true;
 }
 
 static bool take_next(sq_ranking *ranking, int64_t *tunables) {
     const sq_flat_model *flat = ranking->tuner->model->part;
     const sq_flat_tuner *bound = ranking->tuner->part;
+    if (ranking->basis == SEQTUNE_ESTIMATED) return take_estimated(ranking, tunables);
     if (ranking->turn == SQ_LEADING_TURN) {
         if (take_best_slot(ranking, bound->leading, tunables)) return true;
         if (bound->leading < bound->slot_count) flat->scorer->score_trailing(ranking);
@@ -101,4 +116,10 @@ bool sq_ranking_next(sq_ranking *ranking, seqtune_decision *decision) {
     } while (starts_with_default(ranking) && !memcmp(tunables, kernel->default_tunables, bytes));
     sq_ranking_write(ranking, tunables, decision);
     return true;
+}
+
+seqtune_status sq_prior_read(const sq_ranking *ranking, sq_prior *prior, seqtune_error *error) {
+    const sq_flat_model *flat = ranking->tuner->model->part;
+    if (ranking->basis == SEQTUNE_ESTIMATED) return sq_estimates_expect(ranking, prior, error);
+    return flat->scorer->expect(ranking, prior, error);
 }

@@ -34,6 +34,6 @@ void sq_decision_copy(seqtune_decision *to, const seqtune_decision *from) {
 }
 
 const char *seqtune_basis_name(seqtune_basis basis) {
-    static const char names[][16] = {"learned", "extrapolated", "fallback"};
+    static const char names[][16] = {"learned", "extrapolated", "fallback", "estimated"};
     return (size_t)basis < sizeof names / sizeof *names ? names[basis] : NULL;
 }

@@ -1,4 +1,4 @@
-/* A model with no training. It is an ordinary ONNX file, whose graph does nothing. */
+/* A model with no training, from a kernel's text or from a C program's structs. */
 #include "tuner/declare.h"
 
 #include <inttypes.h>
@@ -7,47 +7,46 @@
 #include <string.h>
 
 #include "graph/checksum.h"
-#include "graph/container.h"
 
-/* A ModelProto of IR version 8 and opset 17, with one Identity from [N, 1] floats to the same. */
-#define ROW "\x12\x0f\x0a\x0d\x08\x01\x12\x09\x0a\x03\x12\x01N\x0a\x02\x08\x01"
-static const char HEAD[] = "\x08\x08\x12\x07seqtune\x42\x02\x10\x11\x3a\x62"
-                           "\x0a\x1d\x0a\x08"
-                           "features\x12\x07outputs\x22\x08Identity"
-                           "\x12\x08"
-                           "declared"
-                           "\x5a\x1b\x0a\x08"
-                           "features" ROW "\x62\x1a\x0a\x07outputs" ROW;
+#define MARK "seqtune declared\t"
+#define VERSION 1
+#define HEAD_BYTES 32 /* with its NUL */
 
-static size_t varint_bytes(size_t value) { return value < 128 ? 1 : 1 + varint_bytes(value >> 7); }
-
-static char *put_header(char *to, char tag, size_t length) {
-    for (*to++ = tag; length >= 128; length >>= 7) *to++ = (char)(length | 128);
-    *to++ = (char)length;
-    return to;
+static size_t write_head(char *to, sq_span kernel) {
+    return (size_t)snprintf(to, HEAD_BYTES, MARK "%d\t%08" PRIx32 "\n", VERSION,
+                            sq_crc32(0, kernel));
 }
 
-static char *put_entry(char *to, const char *key, const char *value) {
-    size_t key_bytes = strlen(key), value_bytes = strlen(value);
-    to = put_header(to, 0x72, 3 + key_bytes + varint_bytes(value_bytes) + value_bytes);
-    to = (char *)memcpy(put_header(to, 0x0a, key_bytes), key, key_bytes) + key_bytes;
-    return (char *)memcpy(put_header(to, 0x12, value_bytes), value, value_bytes) + value_bytes;
+bool sq_is_declared(sq_span file) {
+    return file.length >= strlen(MARK) && !memcmp(file.data, MARK, strlen(MARK));
+}
+
+seqtune_status sq_declared_open(sq_span file, sq_span *kernel, seqtune_error *error) {
+    *kernel = (sq_span){file.data + strlen(MARK), file.length - strlen(MARK)};
+    sq_span fields = sq_span_take(kernel, '\n');
+    int64_t version;
+    if (sq_span_integer(sq_span_take(&fields, '\t'), &version) && version > VERSION)
+        return sq_fail(error, SEQTUNE_NEWER_FORMAT,
+                       "the declared model has format version %" PRId64 ", which is newer than "
+                       "this library's %d. Upgrade seqtune",
+                       version, VERSION);
+    char head[HEAD_BYTES];
+    size_t length = write_head(head, *kernel);
+    if (length + kernel->length == file.length && !memcmp(head, file.data, length))
+        return SEQTUNE_OK;
+    return sq_fail(error, SEQTUNE_BAD_MODEL,
+                   "the declared model is cut short or damaged, or was edited: its checksum does "
+                   "not match. Declare it again");
 }
 
 seqtune_status sq_model_declare_text(const char *kernel, seqtune_model **out,
                                      seqtune_error *error) {
-    char *file = malloc(strlen(kernel) + 512);
+    sq_span text = sq_span_of(kernel);
+    char *file = malloc(HEAD_BYTES + text.length);
     if (!file) return sq_no_memory(error);
-    char *end = (char *)memcpy(file, HEAD, sizeof HEAD - 1) + sizeof HEAD - 1;
-    end = put_entry(end, "seqtune.format", "2");
-    end = put_entry(end, "seqtune.type", "model");
-    end = put_entry(end, "seqtune.features", "declared-1");
-    end = put_entry(end, "seqtune.kernel", kernel);
-    end = put_entry(end, "seqtune.provenance", "{\"learner\": \"none\"}");
-    end = put_entry(end, "seqtune.checksum", "00000000");
-    size_t length = (size_t)(end - file);
-    snprintf(end - 8, 9, "%08" PRIx32, sq_crc32(0, (sq_span){file, length - 8}));
-    seqtune_status status = seqtune_model_load_memory(file, length, NULL, out, error);
+    size_t head = write_head(file, text);
+    memcpy(file + head, text.data, text.length);
+    seqtune_status status = seqtune_model_load_memory(file, head + text.length, NULL, out, error);
     free(file);
     return status;
 }
@@ -85,6 +84,74 @@ typedef struct subject {
     int label_count;
 } subject;
 
+static size_t count_of(const char *const *texts, size_t most) {
+    size_t count = 0;
+    while (count < most && texts[count]) count++;
+    return count;
+}
+
+static const char *const ROLES[] = {"parallel", "reduction", "whole"};
+static const char *const ACCESSES[] = {"in", "out", "inout"};
+
+static bool is_one_of(const char *text, const char *const choices[3]) {
+    return text && sq_span_among(sq_span_of(text), choices, 3) < 3;
+}
+
+static seqtune_status check_tiling(const seqtune_tiling *t, seqtune_error *error) {
+    if (t->size < sizeof *t || !t->loops || !t->arrays || !is_one_field(t->flops) ||
+        !is_one_field(t->element_bytes) || !are_fields(t->keys, t->key_count) ||
+        !are_fields(t->values, t->key_count))
+        return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
+                       "a tiling needs SEQTUNE_TILING_INIT, loops, arrays, and one line each for "
+                       "flops, element_bytes and every key and value");
+    for (const seqtune_loop *loop = t->loops; loop < t->loops + t->loop_count; loop++)
+        if (!is_one_field(loop->name) || !is_one_field(loop->extent) ||
+            !is_one_of(loop->role, ROLES) ||
+            !are_fields(loop->blocks, count_of(loop->blocks, SEQTUNE_MAX_TILES)))
+            return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
+                           "loops[%td] needs a name and an extent, each on one line like its "
+                           "blocks, and the role \"parallel\", \"reduction\" or \"whole\"",
+                           loop - t->loops);
+    for (const seqtune_array *array = t->arrays; array < t->arrays + t->array_count; array++)
+        if (!is_one_field(array->name) || !is_one_of(array->access, ACCESSES) || !array->shape[0] ||
+            !are_fields(array->shape, count_of(array->shape, SEQTUNE_MAX_RANK)))
+            return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
+                           "arrays[%td] needs a name and a shape, each entry on one line, and the "
+                           "access \"in\", \"out\" or \"inout\"",
+                           array - t->arrays);
+    return SEQTUNE_OK;
+}
+
+/* The nest is a tree kernel inside one line, with a record separator after each of its own. */
+static void write_tiling(sq_writer *writer, const char *name, const seqtune_tiling *t) {
+    const seqtune_loop *end = t->loops + t->loop_count;
+    sq_write(writer, "element_bytes\t%s\ntiling\tname\t%s\036task\t%s\036", t->element_bytes, name,
+             name);
+    for (const seqtune_loop *loop = t->loops; loop < end; loop++) {
+        sq_write(writer, "size\t%s\036", loop->name);
+        if (strcmp(loop->role, "whole"))
+            sq_write(writer, "tunable\t%s_block\tintegers\036loop\t%s_loop\t%s\t%s\036", loop->name,
+                     loop->name, loop->name, loop->role);
+    }
+    sq_write(writer, "flops\t%s\036element_bytes\t%s\036", t->flops, t->element_bytes);
+    for (const seqtune_array *array = t->arrays; array < t->arrays + t->array_count; array++) {
+        sq_write(writer, "array\t%s\t%s", array->name, array->access);
+        for (size_t axis = 0; axis < count_of(array->shape, SEQTUNE_MAX_RANK); axis++)
+            sq_write(writer, "\t%s", array->shape[axis]);
+        sq_write(writer, "\036");
+    }
+    sq_write(writer, "\n");
+    for (const seqtune_loop *loop = t->loops; loop < end; loop++)
+        sq_write(writer, "tiling.size\t%s\t%s\n", loop->name, loop->extent);
+    for (size_t depth = 0; depth < SEQTUNE_MAX_TILES; depth++)
+        for (const seqtune_loop *loop = t->loops; loop < end; loop++)
+            if (depth < count_of(loop->blocks, SEQTUNE_MAX_TILES))
+                sq_write(writer, "tiling.block\t%zu\t%s\t%s\n", depth, loop->name,
+                         loop->blocks[depth]);
+    for (size_t at = 0; at < t->key_count; at++)
+        sq_write(writer, "tiling.key\t%s\t%s\n", t->keys[at], t->values[at]);
+}
+
 static void write_kernel(sq_writer *writer, const subject *s) {
     const seqtune_declaration *k = s->kernel;
     const seqtune_tunable *end = k->tunables + k->tunable_count;
@@ -104,6 +171,7 @@ static void write_kernel(sq_writer *writer, const subject *s) {
     }
     for (size_t at = 0; at < k->constraint_count; at++)
         sq_write(writer, "constraint\t%s\n", k->constraints[at]);
+    if (k->tiling) write_tiling(writer, k->name, k->tiling);
 }
 
 static seqtune_status declare(subject *s, seqtune_model **out, seqtune_error *error) {
@@ -131,15 +199,20 @@ static seqtune_status declare(subject *s, seqtune_model **out, seqtune_error *er
     return status;
 }
 
-seqtune_status seqtune_model_declare(const seqtune_declaration *kernel, seqtune_model **out,
+seqtune_status seqtune_model_declare(const seqtune_declaration *given, seqtune_model **out,
                                      seqtune_error *error) {
-    if (!kernel || !out || kernel->size < sizeof *kernel || !kernel->tunables)
+    size_t first_size = offsetof(seqtune_declaration, tiling); /* what older programs pass */
+    seqtune_declaration whole = SEQTUNE_DECLARATION_INIT, *kernel = &whole;
+    if (given && given->size >= first_size)
+        memcpy(kernel, given, given->size < sizeof whole ? first_size : sizeof whole);
+    if (!out || !kernel->tunables)
         return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
                        "a declaration needs SEQTUNE_DECLARATION_INIT, tunables and an `out`");
     if (!is_one_field(kernel->name) || !are_fields(kernel->sizes, kernel->size_count) ||
         !are_fields(kernel->constraints, kernel->constraint_count))
         return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
                        "the name, a size or a constraint is NULL, or not one line");
+    if (kernel->tiling) SQ_TRY(check_tiling(kernel->tiling, error));
     subject s = {kernel, calloc(SQ_MAX_LABELS, sizeof *s.labels), 0};
     seqtune_status status = s.labels ? declare(&s, out, error) : sq_no_memory(error);
     free(s.labels);

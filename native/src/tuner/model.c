@@ -3,13 +3,27 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "tuner/declare.h"
 #include "tuner/tuner.h"
+
+static seqtune_status read_declared(seqtune_model *model, seqtune_error *error) {
+    SQ_TRY(sq_declared_open(model->file, &model->kernel_text, error));
+    SQ_TRY(sq_kernel_parse(model->kernel_text, &model->kernel, error));
+    if (model->kernel.loop_count)
+        return sq_fail(error, SEQTUNE_BAD_MODEL,
+                       "%.80s is a tree kernel: `seqtune train` makes its model",
+                       model->kernel.name);
+    model->form = &sq_flat_form;
+    return model->form->load(model, error);
+}
 
 static seqtune_status read_model(seqtune_model *model, sq_span file, bool plans,
                                  seqtune_error *error) {
+    model->file = file;
+    if (sq_is_declared(file)) return read_declared(model, error);
     SQ_TRY(sq_container_open(file, "model", &model->container, error));
-    SQ_TRY(sq_kernel_parse(sq_container_entry(&model->container, "seqtune.kernel"), &model->kernel,
-                           error));
+    model->kernel_text = sq_container_entry(&model->container, "seqtune.kernel");
+    SQ_TRY(sq_kernel_parse(model->kernel_text, &model->kernel, error));
     SQ_TRY(sq_graph_widths(model->container.graph, &model->inputs, &model->outputs, error));
     model->form = model->kernel.loop_count ? &sq_tree_form : &sq_flat_form;
     SQ_TRY(model->form->load(model, error));
@@ -102,8 +116,8 @@ void seqtune_model_free(seqtune_model *model) {
 
 const void *seqtune_model_bytes(const seqtune_model *model, size_t *length) {
     if (!model) return NULL;
-    if (length) *length = model->container.file.length;
-    return model->container.file.data;
+    if (length) *length = model->file.length;
+    return model->file.data;
 }
 
 const char *seqtune_model_kernel(const seqtune_model *model) {

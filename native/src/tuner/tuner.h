@@ -33,7 +33,8 @@ extern const sq_form sq_flat_form, sq_tree_form;
 struct seqtune_model {
     atomic_size_t users;
     char *owned_bytes; /* the file; NULL if it is compiled in */
-    sq_container container;
+    sq_span file, kernel_text;
+    sq_container container; /* zeroed for a declared model, whose file is only its kernel */
     sq_kernel kernel;
     size_t inputs, outputs; /* the graph's widths */
     size_t varying;         /* how many of the first inputs depend on the sizes */
@@ -52,7 +53,7 @@ struct seqtune_tuner {
     int64_t references[SQ_MAX_REFERENCES]; /* its SQ_REFERENCES bank */
     sq_levels machine;
     const char *machine_name; /* only during bind */
-    void *part; /* the form's, inside the tuner's own allocation */
+    void *part;               /* the form's, inside the tuner's own allocation */
 };
 
 /* The model's graph on either engine, with the meanings that graph.h gives. */

@@ -79,6 +79,7 @@ def train_tiled(
         "seqtune.tiled.ranges": pack_floats(ranges[:, :3]),
         "seqtune.tiled.probes": as_lines(probes),
         "seqtune.tiled.machines": pack_floats(_traits(seen, teacher.machines)),
+        "seqtune.tiled.far": "estimate",
         "seqtune.tiled.timed": str(teacher.timed),
     }
     provenance = {

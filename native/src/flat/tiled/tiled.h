@@ -26,7 +26,8 @@ typedef struct sq_tiled_model {
 
 typedef struct sq_tiled_tuner {
     float fixed[SQ_MAX_WIDTH]; /* the inputs after a case's, for no configuration */
-    bool extrapolated, broken; /* the machine is unlike the trained ones; the graph failed */
+    bool extrapolated, is_far; /* the machine is unlike the trained ones; very much so */
+    bool broken;               /* the graph failed */
     float *bound;              /* the graph, bound to `fixed` */
     sq_group groups[];         /* the slots' holders */
 } sq_tiled_tuner;

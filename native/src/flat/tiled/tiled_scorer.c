@@ -1,8 +1,11 @@
 /* Loading a tiled model, and scoring its slots. */
 #include <stdlib.h>
 
+#include "flat/estimates.h"
 #include "flat/load.h"
 #include "flat/tiled/tiled.h"
+
+#define FAR 4 /* times outside its trained range, a size is left to the estimator */
 
 static seqtune_status read_probes(const seqtune_model *model, sq_tiled_model *own,
                                   seqtune_error *error) {
@@ -35,6 +38,8 @@ static seqtune_status load(seqtune_model *model, seqtune_error *error) {
         timed < 0 || timed > flat->listed.count)
         return sq_malformed("seqtune.tiled.timed", error);
     own->timed = (size_t)timed;
+    flat->estimates =
+        sq_span_is(sq_container_entry(&model->container, "seqtune.tiled.far"), "estimate");
 
     float *ranges = NULL;
     size_t count;
@@ -92,6 +97,15 @@ static void set_keys(sq_ranking *ranking, int32_t from, int32_t to) {
         ranking->keys[slot] = sq_slot_key(scores[slot], slot);
 }
 
+static bool is_far(const sq_ranking *ranking) {
+    const sq_flat_model *flat = ranking->tuner->model->part;
+    bool far = sq_tiled_bound(ranking->tuner)->is_far;
+    for (int at = 0; at < ranking->tuner->model->kernel.size_count; at++)
+        far |= ranking->sizes[at] < flat->smallest[at] / FAR ||
+               (ranking->sizes[at] - 1) / FAR >= flat->largest[at];
+    return far;
+}
+
 static void score(sq_ranking *ranking) {
     const seqtune_tuner *tuner = ranking->tuner;
     const sq_flat_model *flat = tuner->model->part;
@@ -100,6 +114,7 @@ static void score(sq_ranking *ranking) {
     for (int at = 0; at < tuner->model->kernel.size_count; at++)
         outside |=
             ranking->sizes[at] < flat->smallest[at] || ranking->sizes[at] > flat->largest[at];
+    if (outside && is_far(ranking) && sq_estimates_rank(ranking)) return;
     sq_case problem;
     bool ran = sq_case_vector(tuner, ranking->sizes, &problem) && !bound->broken;
     ranking->basis = !ran ? SEQTUNE_FALLBACK : outside ? SEQTUNE_EXTRAPOLATED : SEQTUNE_LEARNED;

@@ -3,8 +3,7 @@
 
 #define SAME_MACHINE 0.2f /* doublings, summed over the traits: two probes of a host differ */
 #define LEEWAY 0.5f       /* doublings past a trained range that are not yet extrapolation */
-/* Added for each tunable that the tiling does not mention and that is not at its usual value. */
-#define UNUSUAL 0.004f
+#define FAR 2.0f          /* and that are far outside it */
 
 static float held(const sq_input_range *range, float value) {
     if (value != value) return range->resting;
@@ -53,10 +52,13 @@ void sq_tiled_fix_context(seqtune_tuner *tuner) {
             inputs[at] = inputs[SQ_TRAITS + at] ? inputs[at] : NAN;
         inputs[sq_context_input_count(&model->kernel) + machine] = 1;
     }
-    bound->extrapolated = bound->broken = false;
+    bound->extrapolated = bound->is_far = bound->broken = false;
     for (size_t at = 0; at < model->inputs - model->varying; at++) {
         float value = held(&ranges[at], inputs[at]);
         bound->extrapolated |= at < SQ_TRAITS && fabsf(value - inputs[at]) > LEEWAY;
+        /* The last trait is 1 for a GPU and 0 for a CPU. */
+        bound->is_far |=
+            at < SQ_TRAITS && fabsf(value - inputs[at]) > (at < SQ_TRAITS - 1 ? FAR : LEEWAY);
         inputs[at] = value;
     }
     sq_model_fix(model, inputs, bound->bound);
@@ -92,7 +94,7 @@ seqtune_status sq_member_of(const seqtune_tuner *tuner, uint32_t candidate, cons
         inputs[at] = held(&own->ranges[at], inputs[at]);
     for (int at = 0; at < kernel->tunable_count; at++)
         if (!kernel->tiling->mentions[at] && tunables[at] != sq_usual_value(kernel, at))
-            out->penalty += UNUSUAL;
+            out->penalty += SQ_UNUSUAL;
     sq_model_fix(model, inputs + model->varying, scratch);
     bool ran = sq_model_run(model, scratch, inputs, vector);
     ran &= is_finite(vector);
