@@ -86,6 +86,8 @@ class Kernel:
     rules: tuple[dict[str, Any], ...] = ()
     tiled: tuple[str, ...] | None = None  # None for every kind
     max_pipeline: int | None = None
+    # By tunable and label. Only Python reads them: see literals.py.
+    literals: dict[tuple[str, Value], str] = field(default_factory=dict, compare=False)
 
     @property
     def is_tree(self) -> bool:
@@ -151,6 +153,7 @@ class Kernel:
             lines.append(("variant", name, typed(name), *(number(name, v) for v in values)))
         for name, values in self.values.items():
             lines.append(("values", name, *(number(name, v) for v in values)))
+        lines += [("literal", *place, text) for place, text in self.literals.items()]
         lines += [("constraint", text) for text in self.constraints]
         if self.default:
             lines.append(("default", *(number(n, self.default[n]) for n in self.tunables)))
@@ -199,6 +202,7 @@ class Kernel:
             values={f[0]: tuple(value(f[0], n) for n in f[1:]) for f in facts["values"]}
             or {name: labels for name in tunables if types[name] == "labels"},
             default={name: value(name, number) for name, number in default},
+            literals={(f[0], as_value(f[1])): f[2] for f in facts["literal"] if len(f) == 3},
             task="".join(firsts("task")),
             flops="".join(firsts("flops")),
             element_bytes="".join(firsts("element_bytes")) or "4",

@@ -10,6 +10,7 @@ from runtime_plugin._native import ffi, lib
 from runtime_plugin.errors import SeqtuneError, call, did_you_mean
 from runtime_plugin.kernel.definition import TILING_KEYS, Array, Kernel, Loop, Tiling
 from runtime_plugin.kernel.fields import Fields, one_line, typed
+from runtime_plugin.kernel.literals import literals_for
 from runtime_plugin.kernel.values import Value, as_value
 from runtime_plugin.rules import LIMITS, checked_limits
 from runtime_plugin.text_files import read_toml
@@ -68,25 +69,29 @@ def _value(given: object, name: str) -> Value:
     return as_value(one_line(given))
 
 
-def _values(given: object, name: str) -> tuple[Value, ...]:
+def _values(given: object, name: str) -> dict[Value, object]:
+    """The file's own entries, by their integers and labels."""
     entries = typed(given, list, f"the values of {name}")
-    if any(isinstance(entry, float) and not entry.is_integer() for entry in entries):
-        entries = [str(each) if isinstance(each, float) else each for each in entries]  # 2.0 stays
-    values = [_value(entry, name) for entry in entries]
-    if not values:
+    if not entries:
         raise SeqtuneError(f"{name} needs at least one value")
-    return tuple(dict.fromkeys(values))
+    has_fraction = any(isinstance(entry, float) and not entry.is_integer() for entry in entries)
+    values: dict[Value, object] = {}
+    for entry in entries:
+        is_label = has_fraction and isinstance(entry, float)  # so 2.0 stays
+        values.setdefault(_value(str(entry) if is_label else entry, name), entry)
+    return values
 
 
 def _variants(table: Fields) -> dict[str, tuple[Value, ...]]:
-    return {one_line(k): _values(v, k) for k, v in table.get("variants", dict, {}).items()}
+    return {one_line(k): tuple(_values(v, k)) for k, v in table.get("variants", dict, {}).items()}
 
 
 def _flat_kernel(table: Fields) -> Kernel:
     tunables = table.texts("tunables")
     values = Fields(table.get("values", dict, {}), tunables, "[values]")
     default = Fields(table.get("default", dict, {}), tunables, "[default]")
-    listed = {name: _values(values.get(name), name) for name in values.entries}
+    entries = {name: _values(values.get(name), name) for name in values.entries}
+    listed = {name: tuple(each) for name, each in entries.items()}
     return Kernel(
         name=table.text("name"),
         sizes=table.texts("sizes", []),
@@ -94,6 +99,7 @@ def _flat_kernel(table: Fields) -> Kernel:
         variants=_variants(table),
         constraints=table.texts("constraints", []),
         values=listed,
+        literals=literals_for(entries),
         default={
             name: _default(default.get(name), name, listed.get(name, ()))
             for name in tunables

@@ -5,6 +5,7 @@ from typing import Any
 import tomli_w
 
 from runtime_plugin.kernel.definition import Kernel
+from runtime_plugin.kernel.literals import value_of
 from runtime_plugin.kernel.values import as_value
 
 
@@ -26,5 +27,23 @@ def _fields(kernel: Kernel) -> dict[str, Any]:
         fields["element_bytes"] = as_value(kernel.element_bytes)
         tiles = {"sizes": tiling.sizes, "blocks": tiling.blocks}
         fields["tiling"] = {"kernel": _fields(tiling.kernel), **tiling.keys, **tiles}
-    tables = {name: getattr(kernel, name) for name in ("variants", "values", "default")}
+    values = {name: _entries(kernel, name) for name in kernel.values}
+    tables = {"variants": kernel.variants, "values": values, "default": kernel.default}
     return fields | {name: table for name, table in tables.items() if table}
+
+
+def _entries(kernel: Kernel, tunable: str) -> list[Any]:
+    """A tunable's values in their own types, where TOML has those and they read back the same."""
+    labels = kernel.values[tunable]
+    values = [value_of(label, kernel.literals.get((tunable, label))) for label in labels]
+    has_fraction = any(isinstance(each, float) and not each.is_integer() for each in values)
+
+    def reads_back(value: Any, label: object) -> bool:
+        if isinstance(value, float) and has_fraction:
+            return str(value) == label
+        return value == label or (isinstance(value, str) and as_value(value) == label)
+
+    return [
+        value if reads_back(value, label) else label
+        for value, label in zip(values, labels, strict=True)
+    ]

@@ -235,6 +235,12 @@ static seqtune_status read_tiling(line *l) {
                    k->tiling->tree.name);
 }
 
+/* What a label stands for in Python. */
+static seqtune_status skip_literal(line *l) {
+    (void)l;
+    return SEQTUNE_OK;
+}
+
 static seqtune_status read_line(line *l) {
     static const struct {
         const char *key;
@@ -253,6 +259,7 @@ static seqtune_status read_line(line *l) {
         {"loop", read_loop},
         {"array", read_array},
         {"values", read_values},
+        {"literal", skip_literal},
         {"tiling", read_tiling},
         {"rule", read_rule},
         {"tiled", read_tiled},
