@@ -86,6 +86,15 @@ typedef struct seqtune_counts {
     const seqtune_product *products; /* may be NULL if there are none */
     size_t product_count;
     size_t product_stride; /* sizeof(seqtune_product) */
+
+    /* On a CPU a group is a task that one thread runs, and `threads` are all that the code starts,
+     * or 0 for as many as there are leaves. `busiest` is then a thread's, instructions work on
+     * whole vectors, and `index` is all that does not run beside them. `load_bytes` and
+     * `store_bytes` pass between the L1 and the L2, and `memory_bytes` are what misses the last
+     * cache. Of the other counts it reads only `arithmetic`, `loads`, `stores` and these two, both
+     * of the mean group. */
+    float stalls;      /* multiply-adds that could be issued while others wait for their sums */
+    float cache_bytes; /* between the L2 and the last cache */
 } seqtune_counts;
 
 /* The largest loss of a launch, or why there can be none. */

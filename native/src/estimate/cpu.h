@@ -2,6 +2,16 @@
 #pragma once
 
 #include "estimate/path.h"
+#include "estimate/tiles.h"
+
+/* As floorf and ceilf, from 0 up. Those are calls on an x86 that may lack SSE4. */
+static inline float sq_floor(float x) { return x < 0x1p23f ? (float)(int32_t)x : x; }
+static inline float sq_ceil(float x) { return sq_floor(x) + (sq_floor(x) < x); }
+
+/* Of `active` threads, those that use one cache of a level. */
+static inline float sq_cache_sharers(const sq_cpu *cpu, int level, float active) {
+    return sq_ceil(active * cpu->caches[level].cores / cpu->cores);
+}
 
 /* Work and the transfers of a cache together. Caches prefetch by themselves. */
 static inline float sq_cache_overlap(const sq_constants *c, float work, float transfers) {
@@ -18,37 +28,33 @@ static inline float sq_fork_seconds(const sq_constants *c, float threads) {
     return threads > 1 ? c->fork_seconds + c->thread_seconds * threads : 0;
 }
 
-/* A core's work is counted in operations: the time of one multiply-add on a whole vector. */
+/* For each of `threads` threads on one core to issue one group's instructions. */
+float sq_core_seconds(const seqtune_counts *counts, const sq_cpu *cpu, const sq_constants *c,
+                      float threads);
+/* The estimator, for a CPU. */
+sq_estimate sq_cpu_estimate(const seqtune_counts *counts, const sq_cpu *cpu, const sq_constants *c);
 
 /* Arithmetic runs beside loads and stores, which share some of its slots. */
 static inline float sq_side_by_side(float arithmetic, float moves) {
     return sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves);
 }
 
-/* For each of `threads` threads on one core to run `operations`. */
-static inline float sq_core_seconds(const sq_space *space, float operations, float threads) {
-    return operations * 2 * space->speeds.lanes / space->speeds.flops[space->speeds.unit] *
-           threads / (1 + 2 * space->constants.smt_gain * (1 - 1 / threads));
-}
+#define SQ_CACHE_LANES 4 /* caches that are followed at once, as the lanes of a vector */
 
-/* The capacity of a level that is a cache; a typical one if `bytes` is unknown. */
-static inline float sq_cache_capacity(int64_t kind, int64_t bytes) {
-    if (bytes > 0) return (float)bytes;
-    return kind == SEQTUNE_CACHE ? 0x1p24f : kind == SEQTUNE_CORE ? 0x1p19f : 0x1p15f;
-}
-
-/* A hardware cache, as one thread sees it. */
-typedef struct sq_cache {
-    float bytes;
+/* Hardware caches, as one thread sees them. One of 0 bytes is not in use. */
+typedef struct sq_caches {
+    float bytes[SQ_CACHE_LANES];
     float line_bytes; /* wasted at the ends of each row */
-    float way_bytes;  /* rows this far apart compete for one set; 0 to take no account of it */
-    int outermost;    /* the first of the path's steps whose loops run over this cache */
+    int outermost;    /* the first of the path's steps whose loops run over these caches */
     bool is_kept;     /* from one pass of those loops to the next */
-    float weights[SQ_MAX_ARRAYS]; /* the cost of each array's bytes */
-} sq_cache;
+    /* By array: the cost of its bytes, and the room that each of its rows takes from the others
+     * because they compete for the same sets. */
+    float weights[SQ_MAX_ARRAYS][SQ_CACHE_LANES], pitches[SQ_MAX_ARRAYS][SQ_CACHE_LANES];
+} sq_caches;
 
-/* The weighted bytes that a cache fetches, if it takes in each block of `step` once. */
-float sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_cache *cache);
+/* The weighted bytes that each cache fetches, if it takes in each block of `step` once. */
+void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_caches *caches,
+                     float missed[SQ_CACHE_LANES]);
 
 /* The part that main memory adds to an array's time for short runs. It is read in blocks of `rows`
  * rows, each `row` bytes long, and a prefetcher follows about `streams` of them from block to block

@@ -1,6 +1,6 @@
 #include "estimate/cpu_hardware.h"
 
-#include "estimate/cpu.h"
+#include <math.h>
 
 #define LARGEST_L1_BYTES 0x1p17f
 #define LARGEST_L2_BYTES 0x1p25f /* a leaf with more is a whole memory */
@@ -10,20 +10,18 @@
 #define TYPICAL_L3_BANDWIDTH 80e9f
 #define TYPICAL_MEMORY_BANDWIDTH 20e9f
 
-sq_cpu sq_cpu_of(const sq_space *space) {
-    const sq_constants *c = &space->constants;
-    const sq_speeds *speeds = &space->speeds;
-    const seqtune_level *levels = space->actual.at;
-    int node = 0, unit = speeds->unit, leaf = space->actual.count - 1;
+sq_cpu sq_cpu_of(const sq_levels *machine, const sq_speeds *speeds, const sq_constants *c) {
+    const seqtune_level *levels = machine->at;
+    int node = 0, unit = speeds->unit, leaf = machine->count - 1;
     while (node < unit && levels[node].kind == SEQTUNE_CLUSTER) node++;
     sq_cpu p = {.cores = speeds->units[node], .threads_per_core = 1};
+    p.operation_seconds = 2 * speeds->lanes / speeds->flops[unit];
     sq_cpu_cache *l1 = &p.caches[0], *l2 = &p.caches[1], *l3 = &p.caches[2];
     *l1 = (sq_cpu_cache){sq_cache_capacity(SEQTUNE_THREAD, 0), 1,
                          TYPICAL_L2_BANDWIDTH * c->core_bandwidth};
     *l2 = (sq_cpu_cache){sq_cache_capacity(SEQTUNE_CORE, 0), 1,
                          TYPICAL_L3_BANDWIDTH * c->cache_bandwidth};
-    *l3 =
-        (sq_cpu_cache){sq_cache_capacity(SEQTUNE_CACHE, 0), sq_least(p.cores, TYPICAL_L3_CORES), 0};
+    *l3 = (sq_cpu_cache){sq_cache_capacity(SEQTUNE_CACHE, 0), fminf(p.cores, TYPICAL_L3_CORES), 0};
     p.memory_bandwidth =
         node < unit ? speeds->bandwidth[node] : TYPICAL_MEMORY_BANDWIDTH * c->memory_bandwidth;
     /* Arrays that one thread filled lie in the memory of one socket. */

@@ -55,14 +55,14 @@ float sq_leaf_seconds(const sq_case *one, const sq_path *path) {
         if (array->loops >> one->vector_loop & 1) row *= per_element;
         moves += rows * row * (float)(array->read + array->written);
     }
-    float arithmetic = multiply_adds(one, path) * per_element;
-    float overhead = path->count[path->steps] * c->leaf_overhead;
+    seqtune_counts leaf = {.arithmetic = multiply_adds(one, path) * per_element,
+                           .index = path->count[path->steps] * c->leaf_overhead,
+                           .loads =
+                               moves * tiles * (path->is_misaligned ? 1 + c->misalignment : 1)};
     if (accumulates(one)) {
-        arithmetic *= sq_most(c->chains / sums, 1);
-        overhead += tiles * c->tile_overhead;
+        leaf.stalls = leaf.arithmetic * sq_most(c->chains / sums - 1, 0);
+        leaf.index += tiles * c->tile_overhead;
     }
-    moves *= tiles * c->load_cost * (path->is_misaligned ? 1 + c->misalignment : 1);
-    if (!sq_is_cached(space, path->steps - 1)) moves *= c->uncached_load_cost;
-    return sq_core_seconds(space, sq_side_by_side(arithmetic, moves) + overhead,
-                           sharers(one, path));
+    if (!sq_is_cached(space, path->steps - 1)) leaf.loads *= c->uncached_load_cost;
+    return sq_core_seconds(&leaf, &space->cpu, c, sharers(one, path));
 }

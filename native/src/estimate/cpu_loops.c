@@ -1,11 +1,9 @@
 #include "estimate/cpu_loops.h"
 
-#include <math.h>
+#include <limits.h>
 
-#define COMPILER_SUMS                                                                              \
-    4.0f                /* the vectors of partial sums that a compiler gives a plain reduction     \
-                         */
-#define TLB_PAGES 64.0f /* in the first level of address translation */
+#define COMPILER_SUMS 4.0f /* vectors of partial sums, that a compiler gives a plain reduction */
+#define TLB_PAGES 64.0f    /* in the first level of address translation */
 
 static bool moves_along(const sq_line *axis, int loop) {
     return (axis->slopes[0] > 0 && axis->loops[0] == loop) ||
@@ -17,12 +15,16 @@ static bool strides(const sq_array_model *array, int loop) {
     return array->loops >> loop & 1 && !moves_along(&array->axes[array->rank - 1], loop);
 }
 
-/* The loop that a programmer puts innermost: the one that strides through the fewest arrays. */
-static int contiguous_loop(const sq_case *one) {
-    int best = one->vector_loop, fewest = 2 * SQ_MAX_ARRAYS + 2;
+/* The loop that a programmer puts innermost: the one that strides through the fewest arrays. Where
+ * that leaves a choice, as in a transposition, it is one that an inner tile does not cut down to 1,
+ * and then the one whose size is listed last. */
+static int contiguous_loop(const sq_case *one, const sq_tiling *tiling) {
+    const sq_loop *loops = one->problem.rules->kernel->loops;
+    int best = 0, fewest = INT_MAX;
     for (int loop = 0; loop < one->loops; loop++) {
-        int count = loop != one->vector_loop;
+        int count = tiling->count > 1 && tiling->blocks[tiling->count - 1][loop] == 1;
         for (int at = 0; at < one->array_count; at++) count += 2 * strides(&one->arrays[at], loop);
+        count = count * SEQTUNE_MAX_SIZES - loops[one->order[loop]].size;
         if (count < fewest) fewest = count, best = loop;
     }
     return best;
@@ -53,13 +55,13 @@ static float pass_moves(const sq_case *one, const float *block, int along, float
                                                       : 1);
         if (array->loops) moves += count * ((float)array->read + (float)array->written);
     }
-    return moves * c->load_cost;
+    return moves;
 }
 
 /* A register tile computes its edge in full. Operands are packed for the output's rows. */
-static float register_pass(const sq_case *one, const float *block, int along) {
+static sq_pass register_pass(const sq_case *one, const float *block, int along) {
     const sq_constants *c = &one->space->constants;
-    float width = vector_width(one->space), vectors = ceilf(block[along] / width);
+    float width = vector_width(one->space), vectors = sq_ceil(block[along] / width);
     float sums = 1, longest = 1, steps = one->flops_per_point / 2;
     for (int loop = 0; loop < one->loops; loop++) {
         float count = loop == along ? vectors : block[loop];
@@ -75,31 +77,37 @@ static float register_pass(const sq_case *one, const float *block, int along) {
         moves *= 1 + c->misalignment;
     /* A short pass overlaps the next, whose sums are independent of its own. */
     float in_flight = sums + c->reorder_window / steps;
-    float arithmetic = sums * steps * sq_most(c->chains / in_flight, 1);
     float spills = steps * sq_least(c->spill_operations * spilled, c->stored_sum_operations * sums);
-    float operations = sq_side_by_side(arithmetic, moves) + spills;
-    return operations + c->pass_overhead +
-           (sq_reduces(one, along) ? sums * c->lane_sum_overhead : 0);
+    float lane_sums = sq_reduces(one, along) ? sums * c->lane_sum_overhead : 0;
+    return (sq_pass){sums * steps, sums * steps * sq_most(c->chains / in_flight - 1, 0), moves,
+                     spills + c->pass_overhead + lane_sums};
+}
+
+static float operations(const sq_case *one, sq_pass pass) {
+    return pass.index + sq_side_by_side(pass.arithmetic + pass.stalls,
+                                        pass.loads * one->space->constants.load_cost);
 }
 
 /* A compiler vectorises the innermost loop, and runs what is left of it element by element. */
-static float plain_pass(const sq_case *one, const float *block, int along, float run) {
+static sq_pass plain_pass(const sq_case *one, const float *block, int along, float run) {
     const sq_constants *c = &one->space->constants;
     float width = vector_width(one->space), whole = (float)one->whole[along];
-    float runs = floorf(whole / run), last = whole - runs * run;
+    float runs = sq_floor(whole / run), last = whole - runs * run;
     float left =
-        (runs * (run - width * floorf(run / width)) + last - width * floorf(last / width)) / whole *
-        block[along];
+        (runs * (run - width * sq_floor(run / width)) + last - width * sq_floor(last / width)) /
+        whole * block[along];
     float vectors = (block[along] - left) / width, steps = vectors + c->remainder_cost * left;
     float untranslated = block[along] / (block[along] + TLB_PAGES); /* each row is another page */
     float gather = block[along] * c->gather_cost * (0.5f + untranslated) / steps;
-    float arithmetic = steps * one->flops_per_point / 2, overhead = c->pass_overhead;
+    sq_pass pass = {.arithmetic = c->plain_loop_cost * steps * one->flops_per_point / 2,
+                    .loads = c->plain_loop_cost * pass_moves(one, block, along, steps, gather),
+                    .index = c->pass_overhead};
     if (sq_reduces(one, along)) {
-        arithmetic = sq_most(arithmetic, steps * c->chains / COMPILER_SUMS);
-        overhead += c->lane_sum_overhead;
+        pass.stalls =
+            sq_most(c->plain_loop_cost * steps * c->chains / COMPILER_SUMS - pass.arithmetic, 0);
+        pass.index += c->lane_sum_overhead;
     }
-    float moves = pass_moves(one, block, along, steps, gather);
-    return sq_side_by_side(arithmetic, moves) * c->plain_loop_cost + overhead;
+    return pass;
 }
 
 /* The tiles as the steps of a mapping for one thread. */
@@ -122,25 +130,26 @@ static void trace(sq_path *path, const sq_case *one, const sq_tiling *tiling, in
     sq_path_trace(path, one, &nest);
 }
 
-void sq_inner_loops_cost(sq_inner_loops *inner, const sq_case *one, const sq_tiling *tiling) {
+void sq_inner_loops_count(sq_inner_loops *inner, const sq_case *one, const sq_tiling *tiling) {
     const int64_t *last = tiling->blocks[tiling->count - 1];
-    int along = contiguous_loop(one);
-    float block[SEQTUNE_MAX_LOOPS] = {0}, pass;
+    int along = tiling->unrolled ? one->vector_loop : contiguous_loop(one, tiling);
+    float block[SEQTUNE_MAX_LOOPS] = {0};
     trace(&inner->path, one, tiling, along);
     sq_mean_block(&inner->path, inner->path.steps, block);
     if (tiling->unrolled) {
         for (int loop = 0; loop < inner->path.loops; loop++)
             if (!sq_reduces(one, loop)) block[loop] = (float)last[loop];
         /* Vectors run along the rows of the output, or along a reduction if that is faster. */
-        pass = register_pass(one, block, one->vector_loop);
-        for (int loop = 0; loop < inner->path.loops; loop++)
-            if (sq_reduces(one, loop) && loop != one->vector_loop)
-                pass = sq_least(pass, register_pass(one, block, loop));
+        inner->pass = register_pass(one, block, along);
+        for (int loop = 0; loop < inner->path.loops; loop++) {
+            if (!sq_reduces(one, loop) || loop == along) continue;
+            sq_pass other = register_pass(one, block, loop);
+            if (operations(one, other) < operations(one, inner->pass)) inner->pass = other;
+        }
     } else {
         int64_t run = one->whole[along];
         for (int tile = 0; tile < tiling->count; tile++)
             run = sq_min(run, tiling->blocks[tile][along]);
-        pass = plain_pass(one, block, along, (float)run);
+        inner->pass = plain_pass(one, block, along, (float)run);
     }
-    inner->operations = inner->path.count[inner->path.steps] * pass;
 }

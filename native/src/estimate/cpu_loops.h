@@ -4,11 +4,16 @@
 #include "estimate/cpu.h"
 #include "estimate/tiles.h"
 
+/* The instructions of one pass, with the meanings of seqtune_counts. */
+typedef struct sq_pass {
+    float arithmetic, stalls, loads, index;
+} sq_pass;
+
 typedef struct sq_inner_loops {
     /* The whole problem, as if one thread ran it. The last step's block is a pass: a register
      * tile over its parent's reductions, or one run of the innermost plain loop. */
     sq_path path;
-    float operations;
+    sq_pass pass;
 } sq_inner_loops;
 
-void sq_inner_loops_cost(sq_inner_loops *inner, const sq_case *one, const sq_tiling *tiling);
+void sq_inner_loops_count(sq_inner_loops *inner, const sq_case *one, const sq_tiling *tiling);

@@ -1,8 +1,4 @@
-/* A tiling on a CPU: the busiest thread's work, and what it fetches into each of three caches.
- * docs/cost-model.md explains the model. */
-#include <math.h>
-
-#include "estimate/cpu_hardware.h"
+/* The counts of a tiling on a CPU: a task's instructions, and what it fetches into each cache. */
 #include "estimate/cpu_loops.h"
 
 #define LINE_BYTES 64.0f
@@ -40,18 +36,18 @@ static sharing share_out(sq_path *path, const sq_case *one, const sq_tiling *til
             full[loop] = 1 / ways[loop];
         }
         s.tasks *= ways[loop];
-        long_tasks *= sq_most(floorf(1 / full[loop] + 0.25f), 1);
+        long_tasks *= sq_most(sq_floor(1 / full[loop] + 0.25f), 1);
     }
-    float own = ceilf(s.tasks / threads), left = own, slab = s.tasks, slab_part = 1;
+    float own = sq_ceil(s.tasks / threads), left = own, slab = s.tasks, slab_part = 1;
     s.active = sq_least(s.tasks, threads);
     for (int loop = 0; loop < path->loops; loop++) {
         slab /= ways[loop];
-        float slabs = floorf(left / slab);
+        float slabs = sq_floor(left / slab);
         s.part += slab_part * sq_least(slabs * full[loop], 1);
         left = sq_most(left - slabs * slab, 0), slab_part *= full[loop];
     }
     /* A queue of tasks does better, as the short ones fill the gaps. Code may have either. */
-    float queued = sq_least(ceilf(long_tasks / threads) * slab_part, s.part);
+    float queued = sq_least(sq_ceil(long_tasks / threads) * slab_part, s.part);
     s.part =
         sq_clamp(s.part + QUEUED_SHARE * (sq_most(queued, 1 / s.active) - s.part), 1 / s.active, 1);
     for (int loop = path->loops - 1; loop >= 0; loop--) {
@@ -70,96 +66,106 @@ static bool is_packed(const sq_case *one, const sq_tiling *tiling, const sq_arra
     return tiling->unrolled && !array->written && array->loops && array->loops != every_loop;
 }
 
-/* How much longer a cache takes over an array for the short runs in which it is first read. */
-static float run_factor(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
-                        const sq_array_model *array, int cache) {
+/* What each cache pays for a byte of an array: more if it is written, or first read in short runs.
+ */
+static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, const sq_array_model *array,
+                        float blocks[][SEQTUNE_MAX_LOOPS], int steps, float *weights) {
     const sq_constants *c = &one->space->constants;
-    float element = (float)one->space->rules.element_bytes, block[SEQTUNE_MAX_LOOPS], rows;
+    float element = (float)one->space->rules.element_bytes, rows, factor = 1, loss = 0;
     bool packed = is_packed(one, tiling, array);
-    sq_mean_block(path, packed ? 1 : path->steps - 1, block);
-    float outer_row = sq_most(sq_row_of(array, block, &rows) * element, LINE_BYTES);
-    if (!packed) sq_mean_block(path, path->steps, block);
-    float row = sq_row_of(array, block, &rows);
-    if (row >= array->row) return 1;
-    float loss =
-        sq_run_loss(c, rows, sq_most(row * element, LINE_BYTES), outer_row, c->pass_streams);
-    /* Nothing prefetches for a plain loop that walks down a column. */
-    float factor = !tiling->unrolled && row == 1 && rows > 1 ? c->column_cost : 1;
-    return factor + loss * (cache == SQ_CPU_CACHES - 1 ? 1 : cache ? c->cache_runs : 0);
-}
-
-/* The time that the busiest thread takes to fill one of the caches. */
-static float fill_seconds(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
-                          const sq_cpu *p, const sharing *s, int index) {
-    const sq_constants *c = &one->space->constants;
-    const sq_cpu_cache *level = &p->caches[index];
-    bool from_memory = index == SQ_CPU_CACHES - 1;
-    float sharers = ceilf(s->active * level->cores / p->cores), bandwidth = level->bandwidth;
-    /* What several threads read is held once. */
-    float copies =
-        sq_least(sharers, footprint(one, path->extent[0]) / footprint(one, path->extent[1]));
-    sq_cache cache = {
-        .bytes = level->bytes / sq_most(copies, 1), .line_bytes = LINE_BYTES, .is_kept = true};
-    if (!tiling->unrolled && !from_memory) cache.way_bytes = cache.bytes / CACHE_WAYS;
-    for (int at = 0; at < one->array_count; at++) {
-        const sq_array_model *array = &one->arrays[at];
-        cache.weights[at] = (1 + (array->written ? c->write_cost : 0)) *
-                            run_factor(one, tiling, path, array, index);
+    float outer_row = sq_row_of(array, blocks[packed ? 1 : steps - 1], &rows) * element;
+    float row = sq_row_of(array, blocks[packed ? 1 : steps], &rows);
+    if (row < array->row) {
+        loss = sq_run_loss(c, rows, sq_most(row * element, LINE_BYTES),
+                           sq_most(outer_row, LINE_BYTES), c->pass_streams);
+        /* Nothing prefetches for a plain loop that walks down a column. */
+        if (!tiling->unrolled && row == 1 && rows > 1) factor = c->column_cost;
     }
-    if (from_memory)
-        bandwidth =
-            sq_least(p->memory_bandwidth * sq_saturated(c, sq_least(s->active / p->cores, 1)),
-                     p->most_bandwidth) /
-            s->active;
-    else
-        bandwidth /= sharers;
-    return sq_missed_bytes(one, path, path->steps - 1, &cache) / bandwidth;
+    float both_ways = 1 + (array->written ? c->write_cost : 0);
+    weights[0] = both_ways * factor;
+    weights[1] = both_ways * (factor + loss * c->cache_runs);
+    weights[2] = both_ways * (factor + loss);
+    weights[3] = 0;
 }
 
-/* What the busiest thread spends on its first tiles as such: taking them, packing their inputs, and
- * adding up the outputs of a split reduction. */
-static float task_operations(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
-                             const sharing *s) {
-    const sq_constants *c = &one->space->constants;
-    float block[SEQTUNE_MAX_LOOPS], copied = 0, rounds = 1;
-    sq_mean_block(path, 1, block);
+/* Rows whose distance a large power of two divides fall into few of a cache's sets: all into one,
+ * if a way's bytes divide it. The last level hashes addresses, and a packed copy has no such rows.
+ */
+static void set_pitches(const sq_case *one, const sq_tiling *tiling, int at, sq_caches *caches) {
+    const sq_array_model *array = &one->arrays[at];
+    int64_t apart = (int64_t)sq_least(array->row * (float)one->space->rules.element_bytes, 0x1p62f);
+    float power = is_packed(one, tiling, array) ? 0 : (float)(apart & -apart);
+    for (int level = 0; level < SQ_CACHE_LANES; level++)
+        caches->pitches[at][level] =
+            level < SQ_CPU_CACHES - 1 ? sq_least(power, caches->bytes[level] / CACHE_WAYS) : 0;
+}
+
+/* The bytes that the busiest thread fetches into each cache. `blocks` has each level's mean. */
+static void count_fills(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
+                        float blocks[][SEQTUNE_MAX_LOOPS], float active, float *fills) {
+    const sq_cpu *cpu = &one->space->cpu;
+    sq_caches caches;
+    caches.line_bytes = LINE_BYTES, caches.outermost = 0, caches.is_kept = true;
+    /* What several threads read is held once. */
+    float shares =
+        active > 1 ? footprint(one, path->extent[0]) / footprint(one, path->extent[1]) : 1;
+    for (int level = 0; level < SQ_CPU_CACHES; level++)
+        caches.bytes[level] = cpu->caches[level].bytes /
+                              sq_most(sq_least(sq_cache_sharers(cpu, level, active), shares), 1);
+    caches.bytes[SQ_CPU_CACHES] = 0;
+    for (int at = 0; at < one->array_count; at++) {
+        weigh_bytes(one, tiling, &one->arrays[at], blocks, path->steps, caches.weights[at]);
+        set_pitches(one, tiling, at, &caches);
+    }
+    sq_missed_bytes(one, path, path->steps - 1, &caches, fills);
+}
+
+/* The vectors that one first tile copies: its packed inputs, and its part of a split reduction. */
+static float copied_vectors(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
+                            const float *block) {
+    float copied = 0, rounds = 1;
+    if (!tiling->unrolled && tiling->splits == 1) return 0;
     for (int loop = 0; loop < path->loops; loop++)
         rounds *= sq_reduces(one, loop) ? path->blocks[1][loop] : 1;
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
          array++) {
         float rows, row = sq_row_of(array, block, &rows);
         if (array->written && tiling->splits > 1) copied += 2 * rows * row / rounds;
+        bool is_broadcast = !(array->loops >> one->vector_loop & 1);
         if (is_packed(one, tiling, array))
-            copied +=
-                rows * row * (array->loops >> one->vector_loop & 1 ? 1 : c->broadcast_packing);
+            copied += rows * row * (is_broadcast ? one->space->constants.broadcast_packing : 1);
     }
-    float vectors = copied / (float)sq_vector_width(one->space);
-    return path->count[1] * vectors * c->packing_operations +
-           ceilf(s->tasks / s->active) *
-               (c->task_overhead + (s->active > 1 ? c->queue_overhead : 0));
+    return copied / (float)sq_vector_width(one->space);
+}
+
+static void count(const sq_case *one, const sq_tiling *tiling, seqtune_counts *counts) {
+    const sq_cpu *cpu = &one->space->cpu;
+    float threads = tiling->threads ? (float)tiling->threads : cpu->cores * cpu->threads_per_core;
+    sq_inner_loops inner;
+    sq_inner_loops_count(&inner, one, tiling);
+    sq_path *path = &inner.path;
+    float passes = path->count[path->steps], first_tiles = path->count[1];
+    float blocks[SQ_TILING_DEPTH + 2][SEQTUNE_MAX_LOOPS], fills[SQ_CACHE_LANES];
+    for (int level = 1; level <= path->steps; level++) sq_mean_block(path, level, blocks[level]);
+    sharing s = share_out(path, one, tiling, threads);
+    count_fills(one, tiling, path, blocks, s.active, fills);
+    float copied = first_tiles * copied_vectors(one, tiling, path, blocks[1]);
+
+    float per_task = passes / s.tasks;
+    counts->groups = s.tasks, counts->threads = (float)tiling->threads;
+    counts->busiest = s.part * s.tasks;
+    counts->arithmetic = per_task * inner.pass.arithmetic;
+    counts->stalls = per_task * inner.pass.stalls;
+    counts->loads = per_task * inner.pass.loads;
+    counts->index =
+        per_task * inner.pass.index + copied / s.tasks * one->space->constants.packing_operations;
+    counts->load_bytes = fills[0] / counts->busiest;
+    counts->cache_bytes = fills[1] / counts->busiest;
+    counts->memory_bytes = fills[2] / s.part;
 }
 
 sq_estimate sq_cpu_tiling(const sq_case *one, const sq_tiling *tiling) {
-    const sq_constants *c = &one->space->constants;
-    sq_cpu p = sq_cpu_of(one->space);
-    float threads = tiling->threads ? (float)tiling->threads : p.cores * p.threads_per_core;
-    sq_inner_loops inner;
-    sq_inner_loops_cost(&inner, one, tiling);
-    const sq_path *path = &inner.path;
-    sharing s = share_out(&inner.path, one, tiling, threads);
-
-    float operations = inner.operations * s.part + task_operations(one, tiling, path, &s);
-    float on_core = ceilf(s.active / p.cores), together = sq_least(on_core, p.threads_per_core);
-    float work = sq_core_seconds(one->space, operations, together) * on_core / together;
-    float seconds = work;
-    for (int index = 0; index < SQ_CPU_CACHES; index++)
-        seconds = sq_cache_overlap(c, seconds, fill_seconds(one, tiling, path, &p, &s, index));
-    float filled = 1 / (s.part * sq_least(threads, p.cores));
-    seqtune_limit limit = work < 0.6f * seconds ? SEQTUNE_BANDWIDTH : SEQTUNE_ARITHMETIC;
-    /* Threads do not keep pace, and the others can take over only whole tasks. */
-    if (s.active > 1) seconds *= 1 + c->straggling / ceilf(s.tasks / s.active);
-    /* A pool whose size the code sets wakes all its threads; any other, only those it needs. */
-    float start = sq_fork_seconds(c, tiling->threads ? threads : s.active);
-    if (filled < 0.7f || start > seconds) limit = SEQTUNE_WAVES;
-    return (sq_estimate){c->call_seconds + start + seconds, limit};
+    seqtune_counts counts = SEQTUNE_COUNTS_INIT;
+    count(one, tiling, &counts);
+    return sq_cpu_estimate(&counts, &one->space->cpu, &one->space->constants);
 }

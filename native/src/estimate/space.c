@@ -14,6 +14,7 @@ static void set_speeds(sq_space *space, const double *factors) {
         space->speeds.bandwidth[at] *= by_kind[space->actual.at[at].kind];
         space->speeds.latency[at] *= c->latency;
     }
+    space->cpu = sq_cpu_of(&space->actual, &space->speeds, c);
 }
 
 seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_levels *described,

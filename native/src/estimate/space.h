@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "estimate/constants.h"
+#include "estimate/cpu_hardware.h"
 #include "space/speeds.h"
 #include "space/tree_rules.h"
 
@@ -11,6 +11,7 @@ typedef struct sq_space {
     sq_levels described, actual;
     sq_speeds assumed, speeds; /* of those two */
     sq_constants constants;
+    sq_cpu cpu;
     int64_t variants[SQ_MAX_VARIANTS];
     int variant_choices[SQ_MAX_VARIANTS];
     sq_shapes shapes;

@@ -4,6 +4,7 @@
 #include "estimate/cpu.h"
 
 #define BURST_BYTES 64 /* lost on each row that is copied between memories */
+#define OVERFULL 3.15f /* times its capacity, under 1% of a working set would stay in a cache */
 
 /* Children that want the same block share one transfer, in part, through a hardware cache beside
  * their parent, or a warp's broadcast. */
@@ -48,62 +49,73 @@ static float run_factor(const sq_case *one, const sq_path *path, const sq_array_
     return 1 + sq_run_loss(c, rows, row * element, outer_row * element, c->streams);
 }
 
-/* How far apart, in a cache's sets, the rows of an array are: a way's bytes at most. */
-static float set_pitch(const sq_case *one, const sq_array_model *array, float way_bytes) {
-    int64_t pitch = (int64_t)sq_least(array->row * (float)one->space->rules.element_bytes, 0x1p62f);
-    return sq_least((float)(pitch & -pitch), way_bytes);
-}
-
 /* A cache keeps what fits of a working set. Each loop of the whole nest, from the innermost out,
  * saves its repeated loads in so far as one of its iterations fits; and the next run saves the
  * rest if everything does. */
-float sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_cache *cache) {
-    const sq_constants *c = &one->space->constants;
-    float element = (float)one->space->rules.element_bytes, room = c->usable_cache * cache->bytes;
-    float set[SEQTUNE_MAX_LOOPS], repeats = path->count[step + 1], total = 0, kept = 1;
-    float pitches[SQ_MAX_ARRAYS] = {0};
-    for (int at = 0; cache->way_bytes > 0 && at < one->array_count; at++)
-        pitches[at] = set_pitch(one, &one->arrays[at], cache->way_bytes);
+void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_caches *caches,
+                     float missed[SQ_CACHE_LANES]) {
+    float element = (float)one->space->rules.element_bytes, set[SEQTUNE_MAX_LOOPS];
+    float repeats = path->count[step + 1], moved[SQ_CACHE_LANES], kept[SQ_CACHE_LANES];
+    float per_byte[SQ_CACHE_LANES], total[SQ_CACHE_LANES] = {0};
+    for (int lane = 0; lane < SQ_CACHE_LANES; lane++) {
+        per_byte[lane] = 1 / sq_most(one->space->constants.usable_cache * caches->bytes[lane], 1);
+        kept[lane] = 1;
+    }
     sq_mean_block(path, step + 1, set);
     for (int level = step, loop = path->loops;;) {
-        float held = 0, moved = 0, rounds = 1;
+        float held[SQ_CACHE_LANES] = {0}, rounds = 1;
+        memset(moved, 0, sizeof moved);
         for (int at = 0; at < one->array_count; at++) {
             float rows, row = sq_row_of(&one->arrays[at], set, &rows);
-            float bytes = row * element + (row < one->arrays[at].row ? cache->line_bytes : 0);
-            held += sq_most(rows * bytes, (rows - 1) * pitches[at]);
-            moved += rows * bytes * cache->weights[at];
+            float bytes =
+                rows * (row * element + (row < one->arrays[at].row ? caches->line_bytes : 0));
+            for (int lane = 0; lane < SQ_CACHE_LANES; lane++) {
+                held[lane] += sq_most(bytes, (rows - 1) * caches->pitches[at][lane]);
+                moved[lane] += bytes * caches->weights[at][lane];
+            }
         }
-        float fullness = held / room * held / room, stays = 1 / (1 + fullness * fullness);
-        if (stays < 0.01f) return total + kept * repeats * moved;
-        total += sq_most(kept - stays, 0) * repeats * moved;
-        kept = sq_least(kept, stays);
+        for (int lane = 0; lane < SQ_CACHE_LANES; lane++) {
+            float fullness = sq_least(held[lane] * per_byte[lane], OVERFULL),
+                  square = fullness * fullness;
+            float stays =
+                sq_least(1 / (1 + square * square) * (float)(fullness < OVERFULL), kept[lane]);
+            total[lane] += (kept[lane] - stays) * repeats * moved[lane];
+            kept[lane] = stays;
+        }
+        if (kept[0] + kept[1] + kept[2] + kept[3] == 0) break;
         while (rounds == 1) {
             if (--loop < 0) loop = path->loops - 1, level--;
-            if (level < cache->outermost) return total + !cache->is_kept * kept * repeats * moved;
-            rounds = path->blocks[level + 1][loop] / path->blocks[level][loop];
+            if (level < caches->outermost) break;
+            if (path->blocks[level + 1][loop] != path->blocks[level][loop])
+                rounds = path->blocks[level + 1][loop] / path->blocks[level][loop];
         }
+        if (level < caches->outermost) break;
         set[loop] *= rounds, repeats /= rounds;
     }
+    for (int lane = 0; lane < SQ_CACHE_LANES; lane++)
+        missed[lane] = total[lane] + (caches->is_kept ? 0 : kept[lane] * repeats * moved[lane]);
 }
 
 float sq_traffic_bytes(const sq_case *one, const sq_path *path, const seqtune_decision *decision,
                        int step) {
     const seqtune_level *level = &one->space->actual.at[step];
     bool is_cache = sq_is_cached(one->space, step);
-    sq_cache cache = {sq_cache_capacity(level[1].kind, level[1].bytes),
-                      .line_bytes = one->space->constants.line_bytes, .outermost = step};
-    float total = 0;
+    sq_caches cache = {{sq_cache_capacity(level[1].kind, level[1].bytes)},
+                       .line_bytes = one->space->constants.line_bytes,
+                       .outermost = step};
+    float total = 0, missed[SQ_CACHE_LANES];
     for (int at = 0; at < one->array_count; at++) {
         const sq_array_model *array = &one->arrays[at];
         float weight = copies(level, array, &decision->steps[step], path->loops);
         if (!is_cache) total += weight * memory_bytes(one, path, array, step);
         if (array->written) weight *= 1 + one->space->constants.write_cost;
         if (is_cache && level->kind == SEQTUNE_MEMORY) weight *= run_factor(one, path, array);
-        cache.weights[at] = weight;
+        cache.weights[at][0] = weight;
     }
     if (!is_cache) return total;
     /* What a level above copies is fetched afresh. */
     while (cache.outermost && sq_is_cached(one->space, cache.outermost - 1)) cache.outermost--;
     cache.is_kept = cache.outermost == 0;
-    return sq_missed_bytes(one, path, step, &cache);
+    sq_missed_bytes(one, path, step, &cache, missed);
+    return missed[0];
 }
