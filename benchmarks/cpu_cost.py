@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import least_squares
 from scipy.stats import spearmanr
 
-from offline_trainer.engine.tiling_costs import Tiles, constants_for, tile_seconds
+from offline_trainer.engine.tiling_costs import Tiles, tile_seconds
 from offline_trainer.engine.tree_cases import TreeCases
 from offline_trainer.engine.tree_space import CONSTANTS, MappingSpace
 from offline_trainer.kernels import load_kernel
+from offline_trainer.learn.fitting import Fit, fit_factors
 from runtime_plugin import Machine
 
 FOLDER = Path(os.environ.get("SEQTUNE_DATA", "data")) / "timings" / "blocked_dgemm_icx"
@@ -47,20 +47,13 @@ def as_tree_mappings(kernel, machine, tiles):
 
 
 def calibrated(kernel, machine, tiles, seconds):
-    """A factor for each constant, by robust least squares, drawn toward 1."""
-    free = np.isin(CONSTANTS, constants_for(machine))
-
-    def factors(logs):
-        every = np.ones(len(CONSTANTS))
-        every[free] = np.exp(logs - 1)  # away from 0, since the solver's steps are relative
-        return every
-
-    def errors(logs):
-        misses = np.log(tile_seconds(kernel, machine, tiles, factors(logs)) / seconds)
-        return np.concatenate([misses, logs - 1])
-
-    start = np.ones(free.sum())
-    return factors(least_squares(errors, start, diff_step=0.03, loss="soft_l1", max_nfev=15).x)
+    """Each shape has one timing, so they are fitted as they are, and not against one another."""
+    return fit_factors(
+        lambda factors: np.log(tile_seconds(kernel, machine, tiles, factors) / seconds),
+        np.arange(len(seconds)),
+        np.ones(len(seconds)),
+        Fit(noise=1, prior=0.1, level_weight=1, rounds=15),
+    )
 
 
 def main():

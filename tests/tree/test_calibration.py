@@ -4,7 +4,7 @@ import pytest
 
 from offline_trainer.engine.tree_space import CONSTANTS, MappingSpace
 from offline_trainer.kernels import load_kernel
-from offline_trainer.learn.tree.calibration import fit_factors, measured_on
+from offline_trainer.learn.tree.calibration import calibrate, measured_on
 from runtime_plugin import Machine
 
 GPU = [
@@ -31,7 +31,7 @@ def test_timings_of_a_gpu_correct_the_cost_at_other_sizes(limits):
     actual = np.array([OTHERWISE.get(name, 1.0) for name in CONSTANTS])
     space = MappingSpace(load_kernel("matmul").with_rules(**limits), Machine(GPU), factors=actual)
     factors, unseen = (
-        fit_factors(simulated(space, (256, 1000, 4096))),
+        calibrate(simulated(space, (256, 1000, 4096))),
         simulated(space, (700, 2048)),
     )
 

@@ -1,20 +1,19 @@
 """What timings add to the cost model: its constants again, and then what it still gets wrong."""
 
 import numpy as np
-from scipy.optimize import least_squares
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 
 from offline_trainer.engine.tiled_inputs import Floats, Integers
-from offline_trainer.engine.tiling_costs import Factors, constants_for
-from offline_trainer.engine.tree_space import CONSTANTS
+from offline_trainer.engine.tiling_costs import Factors
+from offline_trainer.learn.fitting import Fit, centred, fit_factors
 from offline_trainer.learn.tiled.contexts import Context
 from offline_trainer.learn.tiled.observations import Observations
 from offline_trainer.learn.tiled.sampled_machines import is_gpu
 
 # These were chosen on training folds of the public Triton timings.
 _CALIBRATION_ROWS = 3000
-_ERROR, _FREEDOM = 0.08, 0.3  # of a log time, and of a constant's logarithm
+_FIT = Fit(noise=0.16, prior=0.27, level_weight=0, rounds=6)  # stiff: all machines share it
 _CASE_LENGTH, _TUNABLE_LENGTH = 8.0, 5.0  # doublings, summed, over which likeness falls to 1 / e
 _ALIGNMENT_DISTANCE = 2.5  # in doublings: of a size that 16 divides from an odd one
 _OTHER_LABEL = 2.0  # in doublings
@@ -36,30 +35,10 @@ def calibrate(
     if not (chosen & seen.measured).any():
         return start
     seen = seen.only(chosen & seen.measured)
-    names = {name for each in seen.contexts for name in constants_for(each.machine)}
-    free = [at for at, name in enumerate(CONSTANTS) if name in names]
-    weights = 1 / (1 + seen.slowdowns(seen.log_seconds) / _NEAR)
-    simulate = seen.simulator()
-
-    def factors(logs: np.ndarray) -> Factors:
-        result = np.ones(len(CONSTANTS)) if start is None else start.copy()
-        result[free] *= np.exp(logs)
-        return result
-
-    def misfits(logs: np.ndarray) -> np.ndarray:
-        errors = _centred(seen.log_seconds - simulate(factors(logs)), seen.row_case, weights**2)
-        errors *= weights / _ERROR
-        return np.append(errors / (1 + errors**2 / 4) ** 0.25, logs / _FREEDOM)
-
-    def slopes(logs: np.ndarray, step: float = 0.03) -> np.ndarray:
-        here = misfits(logs)
-        return np.column_stack([misfits(logs + step * e) - here for e in np.eye(len(logs))]) / step
-
-    return factors(least_squares(misfits, np.zeros(len(free)), slopes, (-1, 1), max_nfev=6).x)
-
-
-def _centred(values: np.ndarray, groups: Integers, weights: np.ndarray) -> np.ndarray:
-    return values - (np.bincount(groups, values * weights) / np.bincount(groups, weights))[groups]
+    weights, simulate = (1 + seen.slowdowns(seen.log_seconds) / _NEAR) ** -2, seen.simulator()
+    return fit_factors(
+        lambda factors: simulate(factors) - seen.log_seconds, seen.row_case, weights, _FIT, start
+    )
 
 
 class Correction:
@@ -80,7 +59,7 @@ class Correction:
         slowdowns = np.minimum(seen.slowdowns(seen.log_seconds), seen.slowdowns(simulated))
         slowdowns += np.maximum(simulated - seen.slowdowns(simulated) - best[seen.row_case], 0)
         noise = _NOISE * (1 + slowdowns / _NEAR)
-        errors = _centred(seen.log_seconds - simulated, seen.row_case, noise**-2).clip(-1.5, 1.5)
+        errors = centred(seen.log_seconds - simulated, seen.row_case, noise**-2).clip(-1.5, 1.5)
         self._spread = np.sqrt(np.average(errors**2, weights=noise**-2))
         self._lasting = self._lasting_part(errors, noise**-2)
         self._weights = self._solve(errors, noise, self._closeness(seen.configurations))
@@ -132,7 +111,7 @@ class Correction:
         grid, precision = np.zeros((len(cases), len(likeness)), np.float32), noise**-2
 
         def project(values: np.ndarray) -> np.ndarray:
-            return _centred(values, seen.row_case, precision) / noise
+            return centred(values, seen.row_case, precision) / noise
 
         def weights(whitened: np.ndarray) -> Floats:
             grid[cells] = project(whitened * noise) / noise

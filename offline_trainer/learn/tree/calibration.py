@@ -6,21 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
 
 from offline_trainer.data.timings import Timings
 from offline_trainer.engine.tree_cases import Mappings, TreeCases
-from offline_trainer.engine.tree_space import CONSTANTS, MappingSpace
+from offline_trainer.engine.tree_space import MappingSpace
 from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel, Value
+from offline_trainer.learn.fitting import Fit, centred, fit_factors
 from offline_trainer.learn.tree.sampling import random_sizes
 from runtime_plugin import Machine, SeqtuneError
 
 _MOST_ROWS = 5000
-_NOISE = 0.06  # of a log time; a larger error pulls no harder
-_PRIOR = 0.06  # the error that moving a constant by a factor of e is worth
-_LEVEL_WEIGHT = 0.25  # of a size's mean error, against the differences between its mappings
-_STEP = 0.03  # for slopes; wide, since the cost model is in float32
+_FIT = Fit(noise=0.06, prior=0.06, level_weight=0.25, rounds=25)  # loose: it is one machine's
 _ENSEMBLE = 8
 
 
@@ -43,11 +40,6 @@ class Measured:
     def predicted(self, factors: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
         spaces = self.spaces(factors)
         return TreeCases([spaces[at] for at in self.variant], self.sizes).cost(self.mappings)
-
-    def group_means(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return (np.bincount(self.group, values) / np.maximum(np.bincount(self.group), 1))[
-            self.group
-        ]
 
 
 def measured_on(kernel: Kernel, machine: Machine, table: pd.DataFrame) -> Measured:
@@ -87,40 +79,16 @@ def usable_timings(timings: Timings) -> Timings:
     )
 
 
-def fit_factors(
+def calibrate(
     measured: Measured, weights: NDArray[np.float64] | float = 1.0
 ) -> NDArray[np.float64]:
-    """A factor for each of the cost model's constants. What counts most is the order of the fast
-    mappings of each size."""
+    """A factor for each constant. What counts most is the order of each size's fast mappings."""
     logs = np.log(measured.seconds)
     best = pd.Series(logs).groupby(measured.group).transform("min").to_numpy()
     importance = weights / (1 + 2 * (logs - best))
-
-    places = _constants_that_count(measured)
-
-    def factors_at(log_factors: NDArray[np.float64]) -> NDArray[np.float64]:
-        factors = np.ones(len(CONSTANTS))
-        factors[places] = np.exp(log_factors)
-        return factors
-
-    def errors(log_factors: NDArray[np.float64]) -> NDArray[np.float64]:
-        error = np.log(measured.predicted(factors_at(log_factors))) - logs
-        level = measured.group_means(error * importance) / measured.group_means(importance)
-        error = (error - (1 - _LEVEL_WEIGHT) * level) * np.sqrt(importance)
-        return np.append(error / (1 + (error / _NOISE) ** 2) ** 0.25, _PRIOR * log_factors)
-
-    def slopes(log_factors: NDArray[np.float64]) -> NDArray[np.float64]:
-        here, steps = errors(log_factors), _STEP * np.eye(len(places))
-        return np.transpose([errors(log_factors + step) - here for step in steps]) / _STEP
-
-    fit = least_squares(errors, np.zeros(len(places)), slopes, (-5, 5), ftol=1e-3, max_nfev=25)
-    return factors_at(fit.x)
-
-
-def _constants_that_count(measured: Measured) -> NDArray[np.intp]:
-    """Most constants are for other kinds of machine, or of kernel."""
-    plain, doubled = measured.predicted(), 1 + np.eye(len(CONSTANTS))
-    return np.flatnonzero([(measured.predicted(factors) != plain).any() for factors in doubled])
+    return fit_factors(
+        lambda factors: np.log(measured.predicted(factors)) - logs, measured.group, importance, _FIT
+    )
 
 
 def calibrated_cases(
@@ -138,7 +106,7 @@ def calibrated_cases(
         table = table.sample(min(len(table), _MOST_ROWS), random_state=generator)
         measured = measured_on(timings.kernel, machine, table)
         draws = generator.exponential(size=(_ENSEMBLE, measured.group.max() + 1))[:, measured.group]
-        fits = [fit_factors(measured, weights) for weights in progress(draws, f"Fitting {name}")]
+        fits = [calibrate(measured, weights) for weights in progress(draws, f"Fitting {name}")]
         spaces += [space for factors in fits for space in measured.spaces(factors)]
         report[name] = {
             "error_before": _error(measured, None),
@@ -159,4 +127,4 @@ def calibrated_cases(
 def _error(measured: Measured, factors: NDArray[np.float64] | None) -> float:
     """In log time, between mappings of the same size."""
     error = np.log(measured.predicted(factors) / measured.seconds)
-    return round(float(np.median(np.abs(error - measured.group_means(error)))), 4)
+    return round(float(np.median(np.abs(centred(error, measured.group, np.ones(len(error)))))), 4)
