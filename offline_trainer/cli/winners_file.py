@@ -3,23 +3,32 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import partial
 
 import click
 
 from offline_trainer.cli import common
-from offline_trainer.data.winner_names import DEVICE, UNSET, WINNERS_SIZE, WinnerName
+from offline_trainer.data.winner_names import (
+    DEVICE,
+    UNSET,
+    WINNERS_SIZE,
+    WinnerName,
+    device_in_name,
+)
+from offline_trainer.data.winner_rules import constraints_for, refused_keys
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Value, kernel_of
 from runtime_plugin import Machine, Model, SeqtuneError
+from runtime_plugin.constrained import constrained
 from runtime_plugin.files import write_atomically
+from runtime_plugin.kernel.literals import value_of
 
 STYLES = ("vllm", "sglang")
 
 # The batch sizes that both projects' tuning scripts use.
 _BATCHES = "1,2,4,8,16,24,32,48,64,96,128,256,512,1024,1536,2048,3072,4096"
-_ONLY_ON_AMD = ("waves_per_eu", "matrix_instr_nonkdim", "kpack")  # elsewhere Triton refuses them
 
 
 def write_winners(
@@ -34,34 +43,44 @@ def write_winners(
         )
     pairs = [[part.strip() for part in setting.split("=", 1)] for setting in settings]
     own = {pair[0]: pair[1] for pair in pairs if len(pair) == 2 and pair[0] in (batch, DEVICE)}
-    labels = kernel_of(model).variants
+    kernel = kernel_of(model)
+    labels = kernel.variants
     rest = [_spelled(pair, labels.get(pair[0], ())) for pair in pairs if pair[0] not in own]
     sizes, variant = common.parse_settings(rest, model)
-    device = _device(model, own.get(DEVICE), machine)
+    shape = {
+        name.upper() if len(name) == 1 else name: str(sizes[name])
+        for name in model.sizes
+        if name != batch
+    }
+    spell = partial(device_in_name, style=style, is_moe=WinnerName(shape).is_moe)
+    device = _device(model, own.get(DEVICE), machine, spell)
     if DEVICE in model.variants:
         variant = {**variant, DEVICE: _nearest_device([*map(str, labels[DEVICE])], device)}
-    tuner = model.bind(machine or "host", variant)
+    bound = kernel.bound_variant(variant)
+    name = WinnerName(shape, device, {key: str(bound[key]) for key in bound if key != DEVICE})
     batches = {common.parse_size(batch, each) for each in own.get(batch, _BATCHES).split(",")}
-    decisions = {each: tuner.decide(**sizes, **{batch: each}) for each in sorted(batches)}
-    dropped = () if "AMD" in device.upper() else _ONLY_ON_AMD
+    constraints = constraints_for(name, style, kernel)
+    try:
+        tuner = constrained(model, constraints).bind(machine or "host", variant)
+        decisions = {each: tuner.decide(**sizes, **{batch: each}) for each in sorted(batches)}
+    except SeqtuneError as error:
+        if error.status != "nothing_fits" or not constraints:
+            raise
+        message = f"{error}. The kernel in {style} needs: {'; '.join(constraints)}"
+        raise SeqtuneError(message, error.status) from None
+    dropped = refused_keys(name, style)
     entries = {
         size: {
-            n: value for n, value in each.tunables.items() if value != UNSET and n not in dropped
+            key: value_of(label)  # the label "False" would be true
+            for key, label in each.tunables.items()
+            if label != UNSET and key not in dropped
         }
         for size, each in decisions.items()
     }
-    name = WinnerName(
-        {
-            name.upper() if len(name) == 1 else name: str(sizes[name])
-            for name in model.sizes
-            if name != batch
-        },
-        device,
-        {name: str(value) for name, value in tuner.variant.items() if name != DEVICE},
-    ).file_name(spaced_lists=style == "sglang")
     bases = Counter(each.basis for each in decisions.values())
     counts = ", ".join(f"{count} {basis}" for basis, count in bases.items())
-    _deliver(name, json.dumps(entries, indent=4) + "\n", folder, counts)
+    file_name = name.file_name(spaced_lists=style == "sglang")
+    _deliver(file_name, json.dumps(entries, indent=4) + "\n", folder, counts)
 
 
 def _spelled(pair: Sequence[str], values: Sequence[Value]) -> str:
@@ -70,7 +89,9 @@ def _spelled(pair: Sequence[str], values: Sequence[Value]) -> str:
     return "=".join([pair[0], *(labels.get(each.replace(" ", ""), each) for each in pair[1:])])
 
 
-def _device(model: Model, stated: str | None, machine: Machine | None) -> str:
+def _device(
+    model: Model, stated: str | None, machine: Machine | None, spell: Callable[[str], str]
+) -> str:
     trained = json.loads(model.metadata.get("seqtune.provenance", "{}")).get("machines", [])
     if machine is None and len(trained) > 1:
         raise SeqtuneError(f"{model.name} tells GPUs apart by their hardware. Pass --machine FILE.")
@@ -81,8 +102,8 @@ def _device(model: Model, stated: str | None, machine: Machine | None) -> str:
             "the file's name needs the GPU's, as torch.cuda.get_device_name() gives it. "
             f"Write it as in {DEVICE}=NVIDIA_H200"
         )
-    device = device.replace(" ", "_")
-    if sole and sole.replace(" ", "_") != device:
+    device = spell(device)
+    if sole and spell(sole) != device:
         warn(f"the model knows only {sole}, so these are the picks for that GPU")
     return device
 

@@ -21,6 +21,10 @@ class WinnerName:
     device: str = ""
     variants: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_moe(self) -> bool:
+        return "E" in self.sizes
+
     def file_name(self, spaced_lists: bool) -> str:
         """SGLang writes a list as Python prints it, and vLLM takes the spaces out."""
         order = [*(name for name in _USUAL_ORDER if name in self.variants), *self.variants]
@@ -33,6 +37,14 @@ class WinnerName:
                 fields[name] = value.replace(",", ", ") if spaced_lists else value
         text = ",".join(f"{name}={value}" for name, value in fields.items())
         return f"{text}{'_down' if self.variants.get(DOWN) == '1' else ''}.json"
+
+
+def device_in_name(device: str, style: str, is_moe: bool) -> str:
+    """From what `torch.cuda.get_device_name` gives. vLLM has one MoE file for every H200."""
+    if style != "vllm":
+        return device.replace(" ", "_")
+    words = re.split(r"[\s/_]+", device)
+    return "NVIDIA_H200" if is_moe and "H200" in words else re.sub(r"[\s/]+", "_", device)
 
 
 def parse_name(path: str) -> WinnerName:
