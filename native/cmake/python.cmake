@@ -10,6 +10,8 @@ file(GLOB_RECURSE trainer_sources CONFIGURE_DEPENDS trainer/*.c)
 file(GLOB trainer_headers CONFIGURE_DEPENDS trainer/*_api.h)
 set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include/seqtune.h
   ${CMAKE_CURRENT_SOURCE_DIR}/include/seqtune_autotuner.h
+  ${CMAKE_CURRENT_SOURCE_DIR}/include/seqtune_estimate.h
+  ${CMAKE_CURRENT_SOURCE_DIR}/src/machine/architectures.h
   ${CMAKE_CURRENT_SOURCE_DIR}/src/autotuner/recall.h ${trainer_headers})
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/python/generate_binding.py)
 add_custom_command(OUTPUT _native.c
@@ -17,7 +19,7 @@ add_custom_command(OUTPUT _native.c
   DEPENDS ${generator} ${headers})
 
 Python_add_library(_native MODULE WITH_SOABI ${abi} _native.c ${trainer_sources})
-target_include_directories(_native PRIVATE trainer src/autotuner)
+target_include_directories(_native PRIVATE trainer src/autotuner src/machine)
 target_link_libraries(_native PRIVATE seqtune_objects)
 set_source_files_properties(_native.c PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(${trainer_sources} PROPERTIES COMPILE_OPTIONS "${warnings};-fno-math-errno")

@@ -150,9 +150,16 @@ SEQTUNE_API seqtune_status seqtune_machine_parse_sequoia(const char *text, size_
 /* Describes the CPUs that the caller may use now. `options` may be NULL. */
 SEQTUNE_API seqtune_status seqtune_machine_probe(const seqtune_probe_options *options,
                                                  seqtune_machine **out, seqtune_error *error);
+/* A copy of a GPU's machine that names its architecture as a compiler does: "sm_90", "gfx942". */
+SEQTUNE_API seqtune_status seqtune_machine_with_architecture(const seqtune_machine *machine,
+                                                             const char *architecture,
+                                                             seqtune_machine **out,
+                                                             seqtune_error *error);
 SEQTUNE_API void seqtune_machine_free(seqtune_machine *machine);
 
 SEQTUNE_API const char *seqtune_machine_name(const seqtune_machine *machine);
+/* NULL if it is unknown. */
+SEQTUNE_API const char *seqtune_machine_architecture(const seqtune_machine *machine);
 SEQTUNE_API int64_t seqtune_machine_leaves(const seqtune_machine *machine);
 /* Copies up to `capacity` levels, root first, and returns how many the machine has. */
 SEQTUNE_API size_t seqtune_machine_levels(const seqtune_machine *machine, seqtune_level *levels,

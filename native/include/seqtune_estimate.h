@@ -33,6 +33,7 @@ typedef struct seqtune_product {
     float m, n, k;
     float element_bytes; /* of an operand. 4 is tf32, unless SEQTUNE_NO_MATRIX_UNITS is set. */
     uint32_t flags;      /* of seqtune_product_flag */
+    float warps_down;    /* those that lie along m; 0 to lay them out as Triton does */
 } seqtune_product;
 
 /* Every count is finite and at least 0, and may be a mean. Only `groups` and `threads` are needed.

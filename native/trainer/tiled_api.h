@@ -1,4 +1,4 @@
-/* The feature set "tiled-1" in batches, for the trainer. The tuner may be a declared model's. */
+/* The feature set "tiled-2" in batches, for the trainer. The tuner may be a declared model's. */
 #pragma once
 
 #include "seqtune.h"

@@ -34,6 +34,7 @@ seqtune_status sq_tilings_evaluate(const sq_kernel *kernel, const seqtune_machin
             put(&blocks, tiled.blocks[at], tiling->tree.loop_count);
         put(&keys, tiled.keys, SQ_TILING_KEYS);
         put(&keys, &tiled.element_bytes, 1);
+        *keys++ = tiled.transposed;
     }
     return SEQTUNE_OK;
 }

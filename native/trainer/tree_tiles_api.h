@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "seqtune_estimate.h"
 #include "tree_api.h"
 
 #define SQ_MAX_TILES 4
@@ -12,7 +13,7 @@ typedef struct sq_tiles {
     size_t count, depth;
     const int64_t *sizes, *blocks;
     const int64_t *threads, *buffers, *matrix_units, *interleaved, *element_bytes, *splits;
-    const int64_t *unrolled;
+    const int64_t *unrolled, *shared_bytes, *transposed;
 } sq_tiles;
 
 /* For each row, the kernel's time, which is finite, and a seqtune_limit. Rows with the same sizes
@@ -22,6 +23,11 @@ void sq_tiles_cost(const sq_space *space, const sq_tiles *tiles, double *seconds
 /* Of one thread, under a legal mapping. Writes nothing on a machine with no multiprocessors. */
 void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int64_t *mapping,
                           float *registers, bool *spills);
+
+/* The time of each of `count` launches on a GPU, which is finite, with `factors` on the constants.
+ */
+void sq_counts_cost(const seqtune_counts *counts, size_t count, const seqtune_machine *machine,
+                    const double *factors, double *seconds);
 
 /* The value of the constant that sq_constant_name names. */
 double sq_constant_value(size_t index);

@@ -10,7 +10,7 @@ from runtime_plugin._native import lib
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
-FEATURE_SET = "tiled-1"
+FEATURE_SET = "tiled-2"
 
 
 class TiledInputs:

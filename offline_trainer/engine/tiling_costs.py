@@ -36,6 +36,8 @@ class Tiles:
     element_bytes: Integers | int = 4
     splits: Integers | int = 1  # ways of a split reduction
     unrolled: Integers | int = 0  # not 0 if, on a CPU, the last tile is in registers
+    shared_bytes: Integers | int = -1  # -1 if the code does not say
+    transposed: Integers | int = 0  # a bit for each array
 
     def __post_init__(self) -> None:
         for field in fields(self):

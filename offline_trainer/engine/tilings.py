@@ -35,6 +35,8 @@ class Tiler:
         one. Raises, naming the key, if a value is out of range; unless not `strict`, when that
         row is zeroed and does not launch."""
         columns, launches = self.columns(sizes, tunables, strict)
+        if "shared_bytes" not in self._tiling.keys:
+            columns["shared_bytes"][:] = -1
         known = {field.name for field in fields(Tiles)}
         return Tiles(**{k: v for k, v in columns.items() if k in known}), launches
 
@@ -48,7 +50,7 @@ class Tiler:
         cases = np.ascontiguousarray(np.broadcast_to(sizes, (rows, len(kernel.sizes))), np.int64)
         tree_sizes = np.empty((rows, len(tree.sizes)), np.int64)
         blocks = np.empty((rows, len(self._tiling.blocks), len(tree.loops)), np.int64)
-        keys, launches = np.empty((rows, len(TILING_KEYS) + 1), np.int64), np.empty(rows, np.bool_)
+        keys, launches = np.empty((rows, len(TILING_KEYS) + 2), np.int64), np.empty(rows, np.bool_)
         faulty = ffi.new("size_t *") if strict else ffi.NULL
         flags = ffi.from_buffer("uint8_t[]", launches)
         given = pointer(cases), pointer(values), rows
@@ -60,7 +62,7 @@ class Tiler:
                 raise
             place = self.describe(cases[faulty[0]], values[faulty[0]])
             raise SeqtuneError(f"{kernel.name}: {error}, at {place}", "illegal") from None
-        named = dict(zip((*TILING_KEYS, "element_bytes"), keys.T, strict=True))
+        named = dict(zip((*TILING_KEYS, "element_bytes", "transposed"), keys.T, strict=True))
         return {"sizes": tree_sizes, "blocks": blocks, **named}, launches
 
     def objection(self, sizes: Integers, tunables: Integers) -> str | None:

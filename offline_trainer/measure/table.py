@@ -87,7 +87,9 @@ class TimingsFile:
         name = self._name(machine)
         description = self._path.with_name(f"{name}.toml")
         if not description.exists():
-            write_atomically(description, Machine(machine.levels, name).to_toml())
+            write_atomically(
+                description, Machine(machine.levels, name, machine.architecture).to_toml()
+            )
         source = {"backend": self._backend} if self._kernel.is_tree else {}
         version = {"code_version": self._code_version} if self._code_version else {}
         case = {"machine": name, **source, **version, **self._variant, **sizes}

@@ -230,7 +230,9 @@ def machine_for(
     kinds = [level["kind"] for level in found.levels]
     if "device" not in kinds:
         raise SeqtuneError(f"--no-transfers is for a GPU, and {found.name} has none", "bad_machine")
-    return Machine(found.levels[kinds.index("device") :], f"{found.name}_device")
+    return Machine(
+        found.levels[kinds.index("device") :], f"{found.name}_device", found.architecture
+    )
 
 
 def make_timer(

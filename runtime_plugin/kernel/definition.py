@@ -44,12 +44,14 @@ class Tiling:
     sizes: dict[str, str]  # each of that kernel's
     blocks: tuple[dict[str, str], ...]  # outermost first, by that kernel's sizes
     keys: dict[str, str]  # those of TILING_KEYS that the file gives, and "runs_on"
+    transposed: dict[str, str] = field(default_factory=dict)  # by that kernel's arrays
 
     def lines(self) -> list[tuple[object, ...]]:
         lines: list[tuple[object, ...]] = [("tiling", self.kernel.to_text().replace("\n", "\x1e"))]
         lines += [("tiling.size", *entry) for entry in self.sizes.items()]
         for depth, block in enumerate(self.blocks):
             lines += [("tiling.block", depth, *entry) for entry in block.items()]
+        lines += [("tiling.transposed", *entry) for entry in self.transposed.items()]
         return lines + [("tiling.key", *entry) for entry in self.keys.items()]
 
     @staticmethod
@@ -62,6 +64,7 @@ class Tiling:
             {fields[0]: fields[1] for fields in facts["tiling.size"]},
             tuple(blocks.values()),
             {fields[0]: fields[1] for fields in facts["tiling.key"]},
+            {fields[0]: fields[1] for fields in facts["tiling.transposed"]},
         )
 
 

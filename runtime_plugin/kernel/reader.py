@@ -119,7 +119,7 @@ def _default(given: object, name: str, listed: tuple[Value, ...]) -> Value:
 
 
 def _with_tiling(kernel: Kernel, flat: Fields, builtins: Builtins, folder: str) -> Kernel:
-    keys = ("kernel", "sizes", "blocks", "runs_on", *TILING_KEYS)
+    keys = ("kernel", "sizes", "blocks", "transposed", "runs_on", *TILING_KEYS)
     table = Fields(flat.get("tiling"), keys, "[tiling]")
     tree = _tiled_kernel(table.get("kernel"), builtins, folder)
     sizes = {name: name for name in tree.sizes if name in kernel.sizes}
@@ -129,11 +129,18 @@ def _with_tiling(kernel: Kernel, flat: Fields, builtins: Builtins, folder: str) 
     blocks = tuple(_expressions(tile, "each of tiling.blocks") for tile in tiles)
     if not all(blocks):
         raise SeqtuneError(f"tile {blocks.index({}) + 1} of tiling.blocks is empty")
-    others = _expressions({k: v for k, v in table.entries.items() if k in keys[3:]}, "tiling")
+    others = _expressions({k: v for k, v in table.entries.items() if k in keys[4:]}, "tiling")
     if others.get("runs_on", "gpu") not in ("gpu", "cpu"):
         raise SeqtuneError(f'tiling.runs_on is "{others["runs_on"]}"; it must be gpu or cpu')
     element_bytes = _element_bytes(flat.entries.get("element_bytes"), kernel.variants)
-    return replace(kernel, element_bytes=element_bytes, tiling=Tiling(tree, sizes, blocks, others))
+    transposed = {
+        array.name: f"{array.name}_layout == 'col'"
+        for array in tree.arrays
+        if "col" in kernel.variants.get(f"{array.name}_layout", ())
+    }
+    transposed |= _expressions(table.get("transposed", dict, {}), "tiling.transposed")
+    tiling = Tiling(tree, sizes, blocks, others, transposed)
+    return replace(kernel, element_bytes=element_bytes, tiling=tiling)
 
 
 def _tiled_kernel(given: object, builtins: Builtins, folder: str) -> Kernel:

@@ -26,6 +26,7 @@ def _fields(kernel: Kernel) -> dict[str, Any]:
     if tiling := kernel.tiling:
         fields["element_bytes"] = as_value(kernel.element_bytes)
         tiles = {"sizes": tiling.sizes, "blocks": tiling.blocks}
+        tiles |= {"transposed": tiling.transposed} if tiling.transposed else {}
         fields["tiling"] = {"kernel": _fields(tiling.kernel), **tiling.keys, **tiles}
     values = {name: _entries(kernel, name) for name in kernel.values}
     tables = {"variants": kernel.variants, "values": values, "default": kernel.default}

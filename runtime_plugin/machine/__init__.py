@@ -19,15 +19,22 @@ if TYPE_CHECKING:
 
 
 class Machine:
-    """Never changes. Two machines are equal when their levels are; the name is only a label."""
+    """Never changes. Two machines are equal when their levels and architectures are; the name is
+    only a label."""
 
     __slots__ = ("_handle", "_sequoia")
     _handle: Any
     _sequoia: str | None  # the text that it was read from, whose flags a copy must keep
 
-    def __init__(self, levels: Iterable[Mapping[str, Any]], name: str = "machine") -> None:
-        """`levels` are dicts, root first. A field that is None or absent is unknown."""
-        self._handle, self._sequoia = to_handle(levels, name), None
+    def __init__(
+        self,
+        levels: Iterable[Mapping[str, Any]],
+        name: str = "machine",
+        architecture: str | None = None,
+    ) -> None:
+        """`levels` are dicts, root first. A field that is None or absent is unknown. A GPU's
+        `architecture` is its compiler's target, such as "sm_90" or "gfx942"."""
+        self._handle, self._sequoia = to_handle(levels, name, architecture), None
 
     @classmethod
     def load(
@@ -80,6 +87,7 @@ class Machine:
         registers: int | None = None,
         resident_threads: int | None = None,
         name: str = "gpu",
+        architecture: str | None = None,
     ) -> Machine:
         """One GPU, from what its driver reports.
 
@@ -106,11 +114,16 @@ class Machine:
             {"kind": "multiprocessor", **multiprocessor},
             {"kind": "thread"},
         ]
-        return cls(levels, name)
+        return cls(levels, name, architecture)
 
     @property
     def name(self) -> str:
         return from_c(lib.seqtune_machine_name(self._handle))
+
+    @property
+    def architecture(self) -> str | None:
+        name = lib.seqtune_machine_architecture(self._handle)
+        return from_c(name) if name else None
 
     @property
     def leaves(self) -> int:
@@ -124,26 +137,29 @@ class Machine:
     def to_toml(self) -> str:
         from runtime_plugin.machine.toml import write_toml
 
-        return write_toml(self.levels, self.name)
+        return write_toml(self.levels, self.name, self.architecture)
 
     def to_sequoia(self) -> str:
         """A Sequoia machine file, which holds only kinds, children, capacities and alignments."""
         return call_for_text(lib.seqtune_machine_write_sequoia, self._handle)
 
     def __eq__(self, other: object) -> bool:
-        return self.levels == other.levels if isinstance(other, Machine) else NotImplemented
+        if not isinstance(other, Machine):
+            return NotImplemented
+        return (self.levels, self.architecture) == (other.levels, other.architecture)
 
     def __hash__(self) -> int:
         return hash(tuple(tuple(level.values()) for level in self.levels))
 
     def __repr__(self) -> str:
         known = [{key: value for key, value in each.items() if value} for each in self.levels]
-        return f"Machine({known}, name={self.name!r})"
+        named = f", architecture={self.architecture!r}" if self.architecture else ""
+        return f"Machine({known}, name={self.name!r}{named})"
 
     def __reduce__(self) -> tuple[Callable[..., Machine], tuple[Any, ...]]:
         if self._sequoia:
             return Machine._from_sequoia, (self._sequoia,)
-        return Machine, (self.levels, self.name)
+        return Machine, (self.levels, self.name, self.architecture)
 
     def _on_nodes(self, nodes: int) -> Machine:
         """A cluster's root is virtual: its nodes taken together. The network's speed is unknown."""
@@ -153,7 +169,7 @@ class Machine:
         sums = ("bytes", "flops", "matrix_flops")
         together = {field: node[field] * nodes for field in sums if node[field]}
         cluster = {"kind": "cluster", "children": nodes, **together}
-        return Machine([cluster, *self.levels], f"{self.name}_x{nodes}")
+        return Machine([cluster, *self.levels], f"{self.name}_x{nodes}", self.architecture)
 
     @classmethod
     def _wrap(cls, handle: Any, sequoia: str | None = None) -> Machine:

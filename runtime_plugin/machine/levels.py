@@ -49,7 +49,9 @@ def parse_sequoia(text: str) -> Any:
     return new_handle(lib.seqtune_machine_parse_sequoia, data, len(data))
 
 
-def to_handle(levels: Iterable[Mapping[str, Any]], name: str) -> Any:
+def to_handle(
+    levels: Iterable[Mapping[str, Any]], name: str, architecture: str | None = None
+) -> Any:
     if isinstance(levels, str | bytes | dict) or not hasattr(levels, "__iter__"):
         raise bad_machine("levels are a list of dicts, root first; Machine.load reads a file")
     levels = list(levels)
@@ -58,7 +60,12 @@ def to_handle(levels: Iterable[Mapping[str, Any]], name: str) -> Any:
         _fill(structs[index], level, f"level {len(levels) - 1 - index}")
     if not isinstance(name, str) or any(map(_is_unprintable, name)):
         raise bad_machine(f"the name {name!r:.80} is not printable text")
-    return new_handle(lib.seqtune_machine_create, name.encode(), structs, len(structs), STRIDE)
+    handle = new_handle(lib.seqtune_machine_create, name.encode(), structs, len(structs), STRIDE)
+    if architecture is None:
+        return handle
+    # ascii() spells out what the library would not see or could not quote, such as a NUL.
+    text = ascii(str(architecture).strip().lower())[1:-1]
+    return new_handle(lib.seqtune_machine_with_architecture, handle, text.encode())
 
 
 def from_handle(handle: Any) -> list[dict[str, Any]]:

@@ -11,21 +11,23 @@ if TYPE_CHECKING:
 
 
 def read_toml(text: str, path: str, stem: str) -> object:
-    table = match_keys(parse_toml(text, path), ("name", "level", "levels"), path)
+    table = match_keys(parse_toml(text, path), ("name", "architecture", "level", "levels"), path)
     if ("level" in table) == ("levels" in table):
         raise bad_machine("needs one [[level]] table for each level, root first")
     levels = table.get("level", table.get("levels"))
     if not isinstance(levels, list):
         raise bad_machine("write [[level]], with two pairs of brackets, above each level")
     name = table.get("name", stem)
-    return to_handle(levels, name.strip() if isinstance(name, str) else name)
+    name = name.strip() if isinstance(name, str) else name
+    return to_handle(levels, name, table.get("architecture"))
 
 
-def write_toml(levels: list[dict[str, Any]], name: str) -> str:
+def write_toml(levels: list[dict[str, Any]], name: str, architecture: str | None) -> str:
     from tomli_w import dumps
 
     tables = [{key: _shown(key, value) for key, value in each.items() if value} for each in levels]
-    return "\n[[level]]\n".join([dumps({"name": name}), *map(dumps, tables)])
+    head = {"name": name} | ({"architecture": architecture} if architecture else {})
+    return "\n[[level]]\n".join([dumps(head), *map(dumps, tables)])
 
 
 def _shown(field: str, value: Any) -> object:

@@ -31,7 +31,7 @@ def test_layouts_and_constants(installed, tmp_path, compiler, standard):
 
 
 def test_the_header_declares_the_pinned_symbols():
-    header = "".join((INCLUDE / name).read_text() for name in ("seqtune.h", "seqtune_autotuner.h"))
+    header = "".join(path.read_text() for path in INCLUDE.glob("*.h"))
     assert sorted(re.findall(r"SEQTUNE_API [^;(]*?(seqtune_\w+)\(", header)) == PINNED
 
 

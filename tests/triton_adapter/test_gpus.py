@@ -63,8 +63,17 @@ def test_the_architecture_and_pytorch_add_to_the_driver(describe):
     assert (multiprocessor["registers"], multiprocessor["resident_threads"]) == (65536, 1536)
 
 
+def test_a_later_architecture_is_taken_for_its_makers_latest(describe):
+    machine = describe(None, 990, 108, 1410, 1215, 5120)
+    assert (machine.architecture, machine.levels[2]["resident_threads"]) == ("sm_990", 1536)
+
+
+def test_rdnas_pairs_are_counted_as_compute_units(describe):
+    machine = describe(None, *BOARDS["Radeon RX 7900 XTX"][0])
+    assert (machine.architecture, machine.levels[1]["children"]) == ("gfx1100", 96)
+
+
 def test_what_is_not_known_is_left_out(describe):
-    known = Machine.gpu(108, 166912, bandwidth=1555.2e9, registers=32768)
-    assert describe(None, 990, 108, 1410, 1215, 5120) == known
-    assert describe(None, "gfx9999", 108, 1410, 1215, 5120).levels[1]["bandwidth"] is None
+    intel = describe(None, {"name": "pvc"}, 108, 1600, 1.6, 64)  # its memory clock is in MHz
+    assert intel == Machine.gpu(108, 166912, registers=32768)
     assert describe("GeForce GTX 1660", 75, 22, 1785, 4001, 192).levels[1]["matrix_flops"] is None

@@ -11,3 +11,12 @@ typedef struct sq_constants {
     SQ_CONSTANTS(SQ_FIELD)
 #undef SQ_FIELD
 } sq_constants;
+
+/* `factors` has one for each constant, or is NULL. */
+static inline sq_constants sq_constants_times(const double *factors) {
+    sq_constants c;
+#define SQ_SCALE(name, value) c.name = (float)((value) * (factors ? *factors++ : 1));
+    SQ_CONSTANTS(SQ_SCALE)
+#undef SQ_SCALE
+    return c;
+}

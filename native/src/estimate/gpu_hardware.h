@@ -1,24 +1,30 @@
-/* A GPU's speeds and limits, with a guess for each that its machine leaves unknown. */
+/* A GPU's speeds and limits: its machine's, or else its architecture's. */
 #pragma once
 
-#include "estimate/space.h"
+#include "estimate/constants.h"
+#include "machine/machine.h"
 
 /* The same on nearly every GPU. */
-#define SQ_THREAD_REGISTERS 255.0f /* each of four bytes */
-#define SQ_SCHEDULERS 4.0f         /* of a multiprocessor; each runs its own warps */
-#define SQ_BANK_BYTES 128.0f       /* what shared memory delivers in one cycle */
-#define SQ_VECTOR_BYTES 16.0f      /* the widest load of one thread */
-#define SQ_SECTOR_BYTES 32.0f      /* the least that the L2 sends */
+#define SQ_SCHEDULERS 4.0f    /* of a multiprocessor; each runs its own warps */
+#define SQ_BANK_BYTES 128.0f  /* what shared memory delivers in one cycle */
+#define SQ_WORD_BYTES 4.0f    /* a bank's width, and the least that is copied in the background */
+#define SQ_VECTOR_BYTES 16.0f /* the widest load of one thread */
+#define SQ_SECTOR_BYTES 32.0f /* the least that the L2 sends */
 #define SQ_LINE_BYTES 128.0f
 
 typedef struct sq_gpu {
-    float multiprocessors, lanes, l2_bytes, memory_bandwidth;
-    float cycle, latency; /* seconds; the second is of a load from the device's memory */
+    const sq_architecture *architecture;
+    float multiprocessors, lanes;
+    float cycle;        /* in seconds */
+    float latency;      /* cycles for a load from the device's memory */
+    float memory_bytes; /* that all of it delivers in a cycle */
+    /* Of one multiprocessor, in a cycle. */
+    float multiply_adds, matrix_multiply_adds, bank_bytes;
     /* Of one multiprocessor. */
-    float flops, matrix_flops, shared_bandwidth, shared_bytes;
-    float registers, resident_threads, resident_groups;
-    /* As from Hopper on: four warps multiply together, straight from shared memory. */
-    bool has_warp_groups;
+    float shared_bytes, registers, resident_threads;
+    /* The most that one work-group may have; 0 for no limit. */
+    float group_threads, group_shared_bytes;
 } sq_gpu;
 
-sq_gpu sq_gpu_of(const sq_space *space);
+/* The machine has a multiprocessor. */
+void sq_gpu_init(sq_gpu *gpu, const sq_levels *machine, const sq_constants *c);

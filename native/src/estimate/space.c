@@ -2,8 +2,7 @@
 
 static void set_speeds(sq_space *space, const double *factors) {
     sq_constants *c = &space->constants;
-#define SCALE(name, value) c->name = (float)((value) * (factors ? *factors++ : 1));
-    SQ_CONSTANTS(SCALE)
+    *c = sq_constants_times(factors);
     sq_speeds_init(&space->assumed, &space->described);
     sq_speeds_init(&space->speeds, &space->actual);
     const float by_kind[] = {c->cluster_bandwidth, c->memory_bandwidth, c->cache_bandwidth,
@@ -24,6 +23,7 @@ seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_
     space->described = *described, space->actual = *actual;
     space->unrolls = false;
     set_speeds(space, factors);
+    if (sq_has_multiprocessors(space)) sq_gpu_init(&space->gpu, actual, &space->constants);
     for (int at = 0; at < kernel->variant_count; at++) {
         const sq_value_list *values = &kernel->variants[at].values;
         space->variants[at] = variants ? variants[at] : values->at[0];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "estimate/cpu_hardware.h"
+#include "estimate/gpu_hardware.h"
 #include "space/speeds.h"
 #include "space/tree_rules.h"
 
@@ -12,6 +13,7 @@ typedef struct sq_space {
     sq_speeds assumed, speeds; /* of those two */
     sq_constants constants;
     sq_cpu cpu;
+    sq_gpu gpu; /* if it has multiprocessors */
     int64_t variants[SQ_MAX_VARIANTS];
     int variant_choices[SQ_MAX_VARIANTS];
     sq_shapes shapes;
@@ -32,9 +34,6 @@ typedef struct sq_array_model {
     sq_line axes[SQ_MAX_RANK];
     float row; /* elements along the whole array's last axis */
 } sq_array_model;
-
-static inline float sq_least(float a, float b) { return a < b ? a : b; }
-static inline float sq_most(float a, float b) { return a > b ? a : b; }
 
 static inline float sq_line_at(const sq_line *line, const float *block) {
     return line->offset + line->slopes[0] * block[line->loops[0]] +
@@ -63,6 +62,10 @@ typedef struct sq_case {
     int vector_loop;       /* the one that runs along rows */
     float flops_per_point; /* for each combination of the loops' indices */
 } sq_case;
+
+static inline bool sq_has_multiprocessors(const sq_space *space) {
+    return space->actual.at[space->speeds.unit].kind == SEQTUNE_MULTIPROCESSOR;
+}
 
 static inline bool sq_reduces(const sq_case *one, int loop) { return one->reductions >> loop & 1; }
 

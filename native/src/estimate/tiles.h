@@ -11,7 +11,10 @@ typedef struct sq_tiling {
     int64_t blocks[SQ_TILING_DEPTH][SEQTUNE_MAX_LOOPS];
     int64_t threads; /* 0 if the code does not say */
     int64_t buffers, splits;
+    int64_t shared_bytes; /* on a GPU, if the code states them; or else -1 */
+    unsigned transposed;  /* bit i is set if array i's last two axes trade places in memory */
     bool matrix_units, interleaved;
+    bool is_exact; /* only matrix units that keep all of a float32 will do */
     bool unrolled; /* on a CPU, the last tile is in registers */
 } sq_tiling;
 

@@ -82,6 +82,9 @@ sq_estimate sq_tiled_estimate(sq_case *one, const sq_tiled *tiled) {
     tiling.buffers = sq_max(tiled->keys[SQ_BUFFERS], 1);
     tiling.splits = sq_max(tiled->keys[SQ_SPLITS], 1);
     tiling.matrix_units = tiled->keys[SQ_MATRIX_UNITS] != 0;
+    tiling.is_exact = tiled->keys[SQ_MATRIX_UNITS] == SQ_EXACT_UNITS && tiled->element_bytes == 4;
+    tiling.shared_bytes = tiled->states_shared_bytes ? tiled->keys[SQ_SHARED_BYTES] : -1;
+    tiling.transposed = tiled->transposed;
     tiling.interleaved = tiled->keys[SQ_INTERLEAVED] != 0;
     tiling.unrolled = tiled->keys[SQ_UNROLLED] == SEQTUNE_UNKNOWN ? one->space->unrolls
                                                                   : tiled->keys[SQ_UNROLLED] > 0;

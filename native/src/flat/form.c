@@ -26,6 +26,10 @@ static seqtune_status load(seqtune_model *model, seqtune_error *error) {
     if (!flat) return sq_no_memory(error);
     for (size_t at = 0; at < sizeof scorers / sizeof *scorers; at++)
         if (sq_span_is(features, scorers[at]->features)) flat->scorer = scorers[at];
+    /* It has the same inputs as its successor, and another rule for shared memory. */
+    if (sq_span_is(features, "tiled-1")) flat->scorer = &sq_tiled_scorer;
+    if (kernel->tiling && model->container.graph.data)
+        kernel->tiling->is_tiled_1 = !sq_span_is(features, sq_tiled_scorer.features);
     if (!flat->scorer)
         return sq_fail(error, SEQTUNE_NEWER_FORMAT,
                        "the model uses the feature set \"%.*s\", which this library lacks. Upgrade "

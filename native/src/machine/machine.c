@@ -84,6 +84,18 @@ static seqtune_status check_depth(size_t count, seqtune_error *error) {
                    "a machine has 2 to %d levels, not %zu", SEQTUNE_MAX_LEVELS, count);
 }
 
+const seqtune_level *sq_multiprocessor(const sq_levels *machine) {
+    for (int at = machine->count - 1; at >= 0; at--)
+        if (machine->at[at].kind == SEQTUNE_MULTIPROCESSOR) return &machine->at[at];
+    return NULL;
+}
+
+static int gpu_row(const sq_levels *levels) {
+    const seqtune_level *unit = sq_multiprocessor(levels);
+    if (*levels->architecture) return sq_architecture_find(levels->architecture);
+    return unit ? sq_architecture_guess(unit->lanes, unit->bytes) : 0;
+}
+
 seqtune_status sq_machine_create(sq_span name, const sq_levels *levels, seqtune_machine **out,
                                  seqtune_error *error) {
     int64_t leaves;
@@ -96,6 +108,7 @@ seqtune_status sq_machine_create(sq_span name, const sq_levels *levels, seqtune_
     if (!machine) return sq_no_memory(error);
     machine->levels = *levels;
     machine->levels.leaves = leaves;
+    machine->levels.gpu_row = gpu_row(levels);
     machine->spelling = NULL;
     memcpy(machine->name, name.data, name.length);
     machine->name[name.length] = '\0';
@@ -130,6 +143,31 @@ seqtune_status seqtune_machine_create(const char *name, const seqtune_level *lev
     for (size_t i = 0; i < count; i++)
         copy.at[i] = read_level((const char *)levels + i * stride, stride);
     return sq_machine_create(sq_span_of(name ? name : "machine"), &copy, out, error);
+}
+
+seqtune_status seqtune_machine_with_architecture(const seqtune_machine *machine,
+                                                 const char *architecture, seqtune_machine **out,
+                                                 seqtune_error *error) {
+    if (!machine || !architecture || !out)
+        return sq_fail(error, SEQTUNE_BAD_ARGUMENT, "%s is NULL",
+                       !machine ? "machine"
+                       : out    ? "architecture"
+                                : "out");
+    if (sq_architecture_find(architecture) < 0)
+        return sq_fail(error, SEQTUNE_BAD_MACHINE,
+                       "architecture is \"%.80s\"; write the compiler's target, such as \"sm_90\" "
+                       "or \"gfx942\", or leave it out",
+                       architecture);
+    if (!sq_multiprocessor(&machine->levels))
+        return sq_fail(error, SEQTUNE_BAD_MACHINE,
+                       "architecture is a GPU's, and no level is a multiprocessor");
+    sq_levels levels = machine->levels;
+    strcpy(levels.architecture, architecture);
+    return sq_machine_create(sq_span_of(machine->name), &levels, out, error);
+}
+
+const char *seqtune_machine_architecture(const seqtune_machine *machine) {
+    return machine && *machine->levels.architecture ? machine->levels.architecture : NULL;
 }
 
 void seqtune_machine_free(seqtune_machine *machine) {

@@ -50,6 +50,8 @@ void sq_levels_write_toml(sq_writer *out, const char *name, const sq_levels *lev
 
 static void write_machine(sq_writer *out, const void *subject) {
     const seqtune_machine *machine = subject;
+    if (*machine->levels.architecture)
+        sq_write(out, "architecture = \"%s\"\n", machine->levels.architecture);
     sq_levels_write_toml(out, machine->name, &machine->levels);
 }
 

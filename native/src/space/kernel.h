@@ -107,9 +107,13 @@ typedef struct sq_flat_tiling {
     sq_expression sizes[SEQTUNE_MAX_SIZES];
     sq_expression blocks[SQ_TILING_DEPTH][SEQTUNE_MAX_LOOPS];
     sq_expression keys[SQ_TILING_KEYS];
-    bool reads_sizes;                    /* the tiles or their launch depend on the problem */
+    sq_expression transposed[SQ_MAX_ARRAYS]; /* that array's last two axes trade places in memory */
+    bool is_tiled_1;  /* its model is not "tiled-2", and keeps the earlier rule for shared memory */
+    bool reads_sizes; /* the tiles or their launch depend on the problem */
     bool mentions[SEQTUNE_MAX_TUNABLES]; /* that tunable */
     bool staged[SQ_MAX_ARRAYS];          /* a work-group holds that array's tile in shared memory */
+    bool kept[SQ_MAX_ARRAYS];            /* no reduction changes that tile, so it has one buffer */
+    int output;                          /* the first array that is written, or else 0 */
 } sq_flat_tiling;
 
 /* After a failure there is nothing to free. */

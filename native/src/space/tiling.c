@@ -1,15 +1,10 @@
 #include "space/tiling.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define LARGEST (INT64_C(1) << 40) /* of any value, so that none is an overflow in disguise */
-#define HOPPER_SHARED_BYTES 200000 /* no earlier GPU has as many */
-
-const seqtune_level *sq_multiprocessor(const sq_levels *machine) {
-    for (int at = machine->count - 1; at >= 0; at--)
-        if (machine->at[at].kind == SEQTUNE_MULTIPROCESSOR) return &machine->at[at];
-    return NULL;
-}
+#define TILED_1_HOPPER_BYTES 200000
 
 void sq_tiling_sizes(const sq_flat_tiling *tiling, const sq_scope *scope, int64_t *sizes) {
     for (int at = 0; at < tiling->tree.size_count; at++)
@@ -41,18 +36,36 @@ static int64_t times(int64_t a, int64_t b) {
     return __builtin_mul_overflow(a, b, &product) || product > LARGEST ? LARGEST : product;
 }
 
-/* One buffer of shared memory. A reduction that has no tile is streamed. */
-static int64_t buffer_bytes(const sq_flat_tiling *tiling, const sq_tiled *tiled) {
+/* The first tile's output as a matrix: its last axis, and all the others. */
+static void shape_output(const sq_flat_tiling *tiling, const int64_t *extents, sq_tiled *out) {
+    const sq_array *array = &tiling->tree.arrays[tiling->output];
+    int64_t variants[SQ_MAX_VARIANTS], extent;
+    for (int at = 0; at < tiling->tree.variant_count; at++)
+        variants[at] = tiling->tree.variants[at].values.at[0];
+    for (int axis = 0; axis < array->rank; axis++)
+        if (sq_expression_value(&array->shape[axis], &(sq_scope){{extents, variants}}, &extent) &&
+            extent > 1)
+            out->rows = times(out->rows, out->columns), out->columns = extent;
+}
+
+/* A reduction that has no tile is streamed. */
+static void count_shared_bytes(const sq_flat_tiling *tiling, sq_tiled *out) {
     const sq_kernel *tree = &tiling->tree;
-    int64_t extents[SEQTUNE_MAX_SIZES], elements = 0;
-    for (int at = 0; at < tree->size_count; at++) extents[at] = tiled->sizes[at];
+    int64_t extents[SEQTUNE_MAX_SIZES], elements[2] = {0, 0}, stages = out->keys[SQ_BUFFERS];
+    for (int at = 0; at < tree->size_count; at++) extents[at] = out->sizes[at];
     for (int at = 0; at < tree->loop_count; at++) {
         bool streamed = tree->loops[at].reduction && !tiling->blocks[0][at].count;
-        extents[tree->loops[at].size] = streamed ? 1 : tiled->blocks[0][at];
+        extents[tree->loops[at].size] = streamed ? 1 : out->blocks[0][at];
     }
     for (int at = 0; at < tree->array_count; at++)
-        if (tiling->staged[at]) elements += sq_array_elements(tree, at, extents, LARGEST);
-    return times(elements, tiled->element_bytes);
+        if (tiling->staged[at])
+            elements[tiling->kept[at] && !tiling->is_tiled_1] +=
+                sq_array_elements(tree, at, extents, LARGEST);
+    out->buffer_bytes = times(elements[0], out->element_bytes);
+    out->kept_bytes = times(elements[1], out->element_bytes);
+    out->keys[SQ_SHARED_BYTES] =
+        out->kept_bytes + times(out->buffer_bytes, stages > 1 ? stages - 1 : 1);
+    if (out->keys[SQ_MATRIX_UNITS] && tree->array_count) shape_output(tiling, extents, out);
 }
 
 seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope, sq_tiled *out,
@@ -84,28 +97,54 @@ seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope
         sq_error_write(error, "element_bytes");
         return out_of_range(&kernel->element_bytes, scope, error);
     }
-    out->last_stage_bytes = 0;
-    if (tiling->keys[SQ_SHARED_BYTES].count) return SEQTUNE_OK;
-    int64_t buffer = buffer_bytes(tiling, out), stages = out->keys[SQ_BUFFERS];
-    out->keys[SQ_SHARED_BYTES] = times(buffer, stages > 1 ? stages - 1 : 1);
-    if (stages > 1) out->last_stage_bytes = buffer;
+    out->transposed = 0;
+    for (int at = 0; at < tree->array_count; at++)
+        if (tiling->transposed[at].count && sq_expression_holds(&tiling->transposed[at], scope))
+            out->transposed |= 1u << at;
+    out->is_tiled_1 = tiling->is_tiled_1;
+    out->states_shared_bytes = tiling->keys[SQ_SHARED_BYTES].count;
+    out->buffer_bytes = out->kept_bytes = 0, out->rows = out->columns = 1;
+    if (!out->states_shared_bytes) count_shared_bytes(tiling, out);
     return SEQTUNE_OK;
 }
 
-/* A pipeline's last stage is in registers, but from Hopper on, four warps' matrix units read a tile
- * of 64 rows straight from shared memory. Triton 3.9's output for sm_80 and sm_90 shows both. With
- * wider elements it depends on the layout, so those are left to the trainer to avoid. */
-static bool holds_last_stage(const sq_tiled *tiled, const seqtune_level *unit) {
-    return unit->bytes >= HOPPER_SHARED_BYTES && tiled->keys[SQ_MATRIX_UNITS] &&
-           tiled->element_bytes <= 2 && tiled->keys[SQ_THREADS] >= 128 && tiled->blocks[0][0] >= 64;
+/* The rule that "tiled-1" models were trained with. It is part of their answers. */
+static int64_t tiled_1_shared_bytes(const sq_tiled *tiled, const seqtune_level *unit) {
+    bool holds_last_stage = unit->bytes >= TILED_1_HOPPER_BYTES && tiled->keys[SQ_MATRIX_UNITS] &&
+                            tiled->element_bytes <= 2 && tiled->keys[SQ_THREADS] >= 128 &&
+                            tiled->blocks[0][0] >= 64 && tiled->keys[SQ_BUFFERS] > 1;
+    return tiled->keys[SQ_SHARED_BYTES] + (holds_last_stage ? tiled->buffer_bytes : 0);
+}
+
+static bool is_wide(const sq_tiled *tiled, const sq_architecture *gpu) {
+    int64_t threads = tiled->keys[SQ_THREADS] ? tiled->keys[SQ_THREADS] : SQ_USUAL_THREADS;
+    bool is_exact = tiled->keys[SQ_MATRIX_UNITS] == SQ_EXACT_UNITS && tiled->element_bytes == 4;
+    return !tiled->is_tiled_1 && tiled->keys[SQ_MATRIX_UNITS] &&
+           sq_matrix_rate(gpu, (float)tiled->element_bytes, is_exact) > 0 &&
+           sq_is_wide(gpu, (float)tiled->rows, (float)threads / (float)gpu->lanes);
+}
+
+int64_t sq_tiling_shared_bytes(const sq_tiled *tiled, const sq_levels *machine) {
+    if (tiled->is_tiled_1) return tiled_1_shared_bytes(tiled, sq_multiprocessor(machine));
+    if (tiled->states_shared_bytes) return tiled->keys[SQ_SHARED_BYTES];
+    const sq_architecture *gpu = sq_architecture_at(machine->gpu_row);
+    float element = (float)tiled->element_bytes, rows = (float)tiled->rows;
+    float held = sq_held_stages(gpu, (float)tiled->keys[SQ_BUFFERS], is_wide(tiled, gpu), element);
+    if (tiled->keys[SQ_MATRIX_UNITS] && gpu->pipeline == SQ_NO_PIPELINE && element < 4) {
+        /* The operands take turns there, as float32. */
+        float larger = fmaxf(rows, (float)tiled->columns) / (rows + (float)tiled->columns);
+        held = fmaxf(larger * 4 / element, 1);
+    }
+    return tiled->kept_bytes + (int64_t)fmin((double)tiled->buffer_bytes * held, LARGEST);
 }
 
 seqtune_status sq_tiling_launches(const sq_tiled *tiled, const sq_levels *machine,
                                   seqtune_error *error) {
     const seqtune_level *unit = sq_multiprocessor(machine);
     if (!unit) return SEQTUNE_OK;
-    int64_t shared = tiled->keys[SQ_SHARED_BYTES];
-    if (holds_last_stage(tiled, unit)) shared += tiled->last_stage_bytes;
+    const sq_architecture *gpu = sq_architecture_at(machine->gpu_row);
+    int64_t shared = sq_tiling_shared_bytes(tiled, machine),
+            sums = times(tiled->rows, tiled->columns);
     if (unit->children > 0 && tiled->keys[SQ_THREADS] > unit->children)
         return sq_fail(error, SEQTUNE_ILLEGAL,
                        "tiling.threads is %" PRId64 ", and a work-group may have %" PRId64,
@@ -115,6 +154,11 @@ seqtune_status sq_tiling_launches(const sq_tiled *tiled, const sq_levels *machin
                        "the first of tiling.blocks needs %" PRId64
                        " bytes of shared memory, and a work-group may have %" PRId64,
                        shared, unit->bytes);
+    if (gpu->wide_outputs && sums > gpu->wide_outputs && is_wide(tiled, gpu))
+        return sq_fail(error, SEQTUNE_ILLEGAL,
+                       "the first of tiling.blocks has %" PRId64
+                       " sums, and tensor memory holds %d",
+                       sums, gpu->wide_outputs);
     return SEQTUNE_OK;
 }
 

@@ -41,6 +41,22 @@ static seqtune_status read_block(sq_kernel *kernel, sq_span fields, seqtune_erro
                                 error);
 }
 
+static seqtune_status read_transposed(sq_kernel *kernel, sq_span name, const char *text,
+                                      seqtune_error *error) {
+    const sq_kernel *tree = &kernel->tiling->tree;
+    char place[120];
+    snprintf(place, sizeof place, "tiling.transposed.%.*s =", SQ_SPAN(name));
+    for (int at = 0; at < tree->array_count; at++)
+        if (sq_span_is(name, tree->arrays[at].name))
+            return sq_kernel_expression(kernel, place, text, 1u << SQ_VARIANTS | 1u << SQ_TUNABLES,
+                                        &kernel->tiling->transposed[at], error);
+    sq_error_write(error, "tiling.transposed: %s has no array \"%.*s\"; it has", tree->name,
+                   SQ_SPAN(name));
+    for (int at = 0; at < tree->array_count; at++)
+        sq_error_append(error, "%s %s", at ? "," : "", tree->arrays[at].name);
+    return SEQTUNE_UNKNOWN_NAME;
+}
+
 seqtune_status sq_tiling_read_line(sq_kernel *kernel, const char *key, const char *text,
                                    seqtune_error *error) {
     sq_flat_tiling *tiling = kernel->tiling;
@@ -55,6 +71,7 @@ seqtune_status sq_tiling_read_line(sq_kernel *kernel, const char *key, const cha
         return sq_kernel_expression(kernel, place, fields.data, 1u << SQ_SIZES | 1u << SQ_VARIANTS,
                                     &tiling->sizes[at], error);
     }
+    if (!strcmp(key, "tiling.transposed")) return read_transposed(kernel, name, fields.data, error);
     if (sq_span_is(name, "runs_on")) return SEQTUNE_OK; /* it guides only the trainer */
     if ((at = sq_span_among(name, sq_tiling_key_names, SQ_TILING_KEYS)) == SQ_TILING_KEYS)
         return sq_fail(error, SEQTUNE_BAD_MODEL, "a tiling has no key \"%.*s\"", SQ_SPAN(name));
@@ -73,6 +90,17 @@ static bool is_staged(const sq_kernel *tree, int array) {
     int64_t before = sq_array_elements(tree, array, small, most);
     int64_t after = sq_array_elements(tree, array, large, most);
     return !tree->arrays[array].written && before < after && after < growth * before;
+}
+
+/* Whether the kernel has a reduction, and none changes this array's tile. */
+static bool is_kept(const sq_kernel *tree, int array) {
+    int64_t small[SEQTUNE_MAX_SIZES], large[SEQTUNE_MAX_SIZES], most = INT64_MAX >> 9;
+    bool reduces = false;
+    for (int at = 0; at < tree->size_count; at++) small[at] = large[at] = 8;
+    for (int at = 0; at < tree->loop_count; at++)
+        if (tree->loops[at].reduction) large[tree->loops[at].size] *= 2, reduces = true;
+    return reduces && sq_array_elements(tree, array, small, most) ==
+                          sq_array_elements(tree, array, large, most);
 }
 
 static void note_uses(sq_kernel *kernel, const sq_expression *expression) {
@@ -100,12 +128,17 @@ seqtune_status sq_tiling_finish(sq_kernel *kernel, seqtune_error *error) {
                            tree->sizes[at], tree->name, kernel->name);
         if (!tiled[at]) note_uses(kernel, &tiling->sizes[at]);
     }
-    for (int at = 0; at < tree->array_count; at++) tiling->staged[at] = is_staged(tree, at);
+    for (int at = tree->array_count - 1; at >= 0; at--) {
+        tiling->staged[at] = is_staged(tree, at), tiling->kept[at] = is_kept(tree, at);
+        if (tree->arrays[at].written) tiling->output = at;
+        note_uses(kernel, &tiling->transposed[at]);
+    }
     return SEQTUNE_OK;
 }
 
 void sq_tiling_free_expressions(sq_flat_tiling *tiling) {
     for (int at = 0; at < SEQTUNE_MAX_SIZES; at++) free(tiling->sizes[at].operations);
+    for (int at = 0; at < SQ_MAX_ARRAYS; at++) free(tiling->transposed[at].operations);
     for (int at = 0; at < SQ_TILING_KEYS; at++) free(tiling->keys[at].operations);
     for (int depth = 0; depth < SQ_TILING_DEPTH; depth++)
         for (int loop = 0; loop < SEQTUNE_MAX_LOOPS; loop++)

@@ -8,6 +8,13 @@
 static inline int64_t sq_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t sq_max(int64_t a, int64_t b) { return a > b ? a : b; }
 
+static inline float sq_least(float a, float b) { return a < b ? a : b; }
+static inline float sq_most(float a, float b) { return a > b ? a : b; }
+
+/* `x` is at least 0. Without SSE4.1, floorf and ceilf are calls or long sequences. */
+static inline float sq_floor(float x) { return x < 0x1p23f ? (float)(int32_t)x : x; }
+static inline float sq_ceil(float x) { return sq_floor(x) + (float)(sq_floor(x) < x); }
+
 static inline float sq_clamp(float x, float low, float high) {
     x = x > low ? x : low;
     return x < high ? x : high;

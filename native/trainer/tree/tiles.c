@@ -15,6 +15,9 @@ static void read_row(const sq_tiles *tiles, size_t row, int loops, sq_tiled *til
     tiled->keys[SQ_INTERLEAVED] = tiles->interleaved[row];
     tiled->keys[SQ_SPLITS] = tiles->splits[row];
     tiled->keys[SQ_UNROLLED] = tiles->unrolled[row] != 0;
+    tiled->keys[SQ_SHARED_BYTES] = tiles->shared_bytes[row];
+    tiled->states_shared_bytes = tiles->shared_bytes[row] >= 0;
+    tiled->transposed = (unsigned)tiles->transposed[row];
     tiled->element_bytes = sq_max(tiles->element_bytes[row], 1);
 }
 
@@ -44,6 +47,17 @@ void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int
     seqtune_decision decision;
     if (!sq_has_multiprocessors(space) || !sq_case_init(&one, space, sizes)) return;
     sq_mapping_read(&one.problem, mapping, &decision);
-    sq_registers own = sq_gpu_tree_registers(&one, &decision);
-    *registers = sq_least(own.wanted, own.limit), *spills = own.needed > own.limit;
+    sq_path path;
+    sq_path_trace(&path, &one, &decision);
+    sq_launch_time time = sq_gpu_tree_launch(&one, &path, &decision);
+    *registers = time.registers, *spills = time.spills;
+}
+
+void sq_counts_cost(const seqtune_counts *counts, size_t count, const seqtune_machine *machine,
+                    const double *factors, double *seconds) {
+    sq_constants constants = sq_constants_times(factors);
+    sq_gpu gpu;
+    sq_gpu_init(&gpu, sq_machine_levels(machine), &constants);
+    for (size_t at = 0; at < count; at++)
+        seconds[at] = sq_gpu_time(&counts[at], &gpu, &constants).seconds;
 }

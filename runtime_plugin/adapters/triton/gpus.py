@@ -7,10 +7,13 @@ from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
-from runtime_plugin.adapters.triton.architectures import ARCHITECTURES, MATRIX_SHARES
+from runtime_plugin._native import lib
 from runtime_plugin.machine import Machine
 
 MachineSource = Machine | str | PathLike[str]
+
+# Boards that have a part of their architecture's matrix rate, by a word in their names.
+_MATRIX_SHARES = {"GTX": 0, "H20": 0.25, "GeForce": 0.5}
 
 
 def current_machine() -> Machine:
@@ -18,7 +21,7 @@ def current_machine() -> Machine:
 
     The name, the memory and the L2 come from PyTorch, if the program has imported it.
     """
-    driver = _driver()
+    driver = active_driver()
     if driver is None:
         return Machine.host()
     device = driver.get_current_device()
@@ -26,7 +29,9 @@ def current_machine() -> Machine:
     board = _torch_properties(device)
     words = re.findall(r"[A-Za-z0-9]+", getattr(board, "name", ""))
     count = about["multiprocessor_count"]
-    name = current_architecture()
+    target = current_architecture()
+    architecture = f"sm_{target}" if isinstance(target, int) else target or ""
+    row = lib.sq_architecture_find(architecture.encode())
     facts: dict[str, Any] = {
         "bytes": getattr(board, "total_memory", 0),
         "cache_bytes": getattr(board, "L2_cache_size", 0),
@@ -34,26 +39,28 @@ def current_machine() -> Machine:
         "resident_threads": about.get("max_threads_per_sm", 0)
         or getattr(board, "max_threads_per_multi_processor", 0),
     }
-    # What AMD's memory clock counts differs with the kind of memory.
-    transfers = 0 if isinstance(name, str) else 2
-    if name and (known := ARCHITECTURES.get(name)):
+    # Drivers differ in what their clocks count, and in their unit, so only the table's are read.
+    if row > 0:
+        known = lib.sq_architecture_at(row)
+        count *= known.units_as_one
         # Clocks are in kHz, and a multiply-add is two operations.
         rate = 2 * count * about.get("sm_clock_rate", 0) * 1e3
-        share = next((share for word, share in MATRIX_SHARES.items() if word in words), 1)
-        transfers = known.transfers
+        share = next((share for word, share in _MATRIX_SHARES.items() if word in words), 1)
+        transfers = known.transfers * about.get("mem_clock_rate", 0) * 1e3
+        threads = facts["resident_threads"] // known.units_as_one
         facts |= {
             "registers": known.registers,
-            "resident_threads": facts["resident_threads"] or known.resident_threads,
+            "resident_threads": threads or known.resident_threads,
             "flops": rate * known.multiply_adds,
             "matrix_flops": rate * known.matrix_multiply_adds * share,
+            "bandwidth": transfers * about.get("mem_bus_width", 0) / 8,
         }
-    bus_bytes = about.get("mem_bus_width", 0) / 8
-    facts["bandwidth"] = transfers * about.get("mem_clock_rate", 0) * 1e3 * bus_bytes
     return Machine.gpu(
         count,
         about["max_shared_mem"],
         lanes=about.get("warpSize", 32),
         name="_".join(words).lower() or "gpu",
+        architecture=architecture if row >= 0 else None,
         **{field: value for field, value in facts.items() if value > 0},
     )
 
@@ -66,13 +73,13 @@ def current_architecture() -> int | str | None:
 
 def current_target() -> Any:
     """Triton's `GPUTarget`, or None with no GPU."""
-    ask = getattr(_driver(), "get_current_target", None)
+    ask = getattr(active_driver(), "get_current_target", None)
     return ask() if ask else None
 
 
 def device_getter() -> Callable[[], int]:
     """A function that gives the current GPU's number, or 0 with no GPU."""
-    driver = _driver()
+    driver = active_driver()
     return int if driver is None else driver.get_current_device
 
 
@@ -89,10 +96,11 @@ def machines_by_device(
 
 def _current_gpu() -> Machine:
     """With none, as in the interpreter, any pick will do: it is made for an A100's limits."""
-    return current_machine() if _driver() else Machine.gpu(108, 166912, name="no_gpu")
+    return current_machine() if active_driver() else Machine.gpu(108, 166912, name="no_gpu")
 
 
-def _driver() -> Any:
+def active_driver() -> Any:
+    """Triton's, or None with no GPU."""
     from triton.runtime import driver
 
     try:

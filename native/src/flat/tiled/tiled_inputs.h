@@ -1,10 +1,10 @@
-/* The feature set "tiled-1". docs/formats/model.md lists the inputs. NaN stands for unknown. */
+/* The feature set "tiled-2". docs/formats/model.md lists the inputs. NaN stands for unknown. */
 #pragma once
 
 #include "space/tiling.h"
 #include "tuner/tuner.h"
 
-#define SQ_TILED_FEATURES "tiled-1"
+#define SQ_TILED_FEATURES "tiled-2"
 #define SQ_TRAITS 18
 
 /* What the exact terms need of a configuration. */

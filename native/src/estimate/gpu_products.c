@@ -1,0 +1,91 @@
+#include "estimate/gpu_products.h"
+
+#include <math.h>
+
+#include "space/tree_arithmetic.h"
+
+/* A matrix unit multiplies 16 x 8 outputs, 32 bytes deep. */
+#define FRAGMENT_ROWS 16.0f
+#define FRAGMENT_COLUMNS 8.0f
+#define FRAGMENT_BYTES 32.0f
+#define WIDE_WARPS 4.0f /* share each load of B */
+
+static float rounded_up(float value, float grain) { return grain * sq_ceil(value / grain); }
+
+/* How many of `parts` lie along the rows, if the longer side is halved until each has its own. */
+static float halved(float rows, float columns, float parts) {
+    float down = 1;
+    for (; parts > 1; parts /= 2)
+        if (rows >= columns)
+            rows /= 2, down *= sq_least(parts, 2);
+        else
+            columns /= 2;
+    return down;
+}
+
+/* Each thread sums a small tile, and loads a vector of each operand at a time. */
+static void add_on_multipliers(const seqtune_product *p, const sq_gpu *gpu, float warps,
+                               sq_products *all) {
+    float threads = warps * gpu->lanes, down = halved(p->m, p->n, threads);
+    float rows = sq_ceil(p->m / down), columns = sq_ceil(p->n * down / threads);
+    float words = sq_most(p->element_bytes / SQ_WORD_BYTES, 1);
+    float loads = p->times * p->k * words * (rows / 4 + columns / sq_least(columns, 4));
+    all->arithmetic += p->times * rows * columns * p->k * words;
+    all->shared_loads += loads;
+    all->bank_cycles += 2 * loads * warps * gpu->lanes / 32;
+    all->operand_words = sq_most(all->operand_words, (rows + columns) * p->k * words / 4);
+}
+
+static void add_on_matrix_units(const seqtune_product *p, const sq_gpu *gpu, const sq_constants *c,
+                                float warps, float rate, sq_products *all) {
+    float m = rounded_up(p->m, FRAGMENT_ROWS), n = rounded_up(p->n, FRAGMENT_COLUMNS);
+    float bytes = rounded_up(p->k * p->element_bytes, FRAGMENT_BYTES);
+    bool is_wide = sq_is_wide(gpu->architecture, m, warps), is_chained = p->flags & SEQTUNE_CHAINED;
+    /* Where one product feeds another, Triton lays all warps along one side. */
+    float down = p->warps_down >= 1 ? sq_least(p->warps_down, warps)
+                 : is_chained       ? (m >= 64 || m >= n ? warps : 1)
+                 : is_wide          ? sq_least(warps, m / FRAGMENT_ROWS)
+                                    : halved(m, 1.01f * n, warps);
+    float rows = sq_most(m / down, FRAGMENT_ROWS);
+    float columns = sq_most(n * down / warps, FRAGMENT_COLUMNS), outputs = rows * columns * warps;
+    if (is_chained) all->repeats = sq_most(all->repeats, outputs / (m * n));
+    float slowness = gpu->architecture->wide_warps && !is_wide ? c->lone_warp_cost : 1;
+    all->matrix_cycles += p->times * outputs * bytes / p->element_bytes * slowness /
+                          (rate * gpu->matrix_multiply_adds);
+    all->depth += p->times * bytes / FRAGMENT_BYTES;
+    all->is_wide |= is_wide;
+
+    bool is_kept = p->flags & SEQTUNE_A_KEPT && !is_wide;
+    bool is_held = is_kept || (p->flags & SEQTUNE_A_COMPUTED && down == warps);
+    float a = is_held ? 0 : rows * bytes, b = columns * bytes; /* that one warp reads */
+    float words = SQ_WORD_BYTES * gpu->lanes;
+    all->bank_cycles += p->times * warps * (a + (is_wide ? b / WIDE_WARPS : b)) / SQ_BANK_BYTES;
+    if (is_kept) all->kept_words += rows * bytes / words;
+    if (!is_wide) {
+        all->shared_loads += p->times * (a + b) / (gpu->lanes * SQ_VECTOR_BYTES);
+        all->operand_words = sq_most(all->operand_words, (a + b) / words);
+    } else if (p->element_bytes != 2) {
+        /* Only 16-bit operands may lie across k. Others are turned an element at a time, on their
+         * way to shared memory, and a warp's elements fall in the same few banks. */
+        float turned =
+            (p->flags & SEQTUNE_A_ALONG_M ? m : 0) + (p->flags & SEQTUNE_B_ALONG_N ? n : 0);
+        all->bank_cycles += p->times * c->turning_cycles * turned * bytes / words;
+    }
+}
+
+sq_products sq_products_of(const seqtune_counts *counts, const sq_gpu *gpu, const sq_constants *c,
+                           float warps) {
+    sq_products all = {.repeats = 1, .element_bytes = SQ_WORD_BYTES};
+    for (size_t at = 0; at < counts->product_count; at++) {
+        const seqtune_product *p = sq_product_at(counts, at);
+        float rate =
+            sq_matrix_rate(gpu->architecture, p->element_bytes, p->flags & SEQTUNE_NO_MATRIX_UNITS);
+        if (rate > 0)
+            add_on_matrix_units(p, gpu, c, warps, rate, &all);
+        else
+            add_on_multipliers(p, gpu, warps, &all);
+        all.barriers += p->times;
+        all.element_bytes = sq_least(all.element_bytes, p->element_bytes);
+    }
+    return all;
+}
