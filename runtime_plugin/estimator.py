@@ -71,6 +71,8 @@ class Counts(NamedTuple):
     compiled_registers: float = 0
     compiled_spill_bytes: float = 0
     compiled_shared_bytes: float = 0
+    stalls: float = 0
+    cache_bytes: float = 0
     products: Sequence[Product] = ()
 
 

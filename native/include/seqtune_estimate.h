@@ -84,10 +84,6 @@ typedef struct seqtune_counts {
     float compiled_spill_bytes;  /* of one thread's stack; read only with `compiled_registers` */
     float compiled_shared_bytes; /* of one work-group, in all */
 
-    const seqtune_product *products; /* may be NULL if there are none */
-    size_t product_count;
-    size_t product_stride; /* sizeof(seqtune_product) */
-
     /* On a CPU a group is a task that one thread runs, and `threads` are all that the code starts,
      * or 0 for as many as there are leaves. `busiest` is then a thread's, instructions work on
      * whole vectors, and `index` is all that does not run beside them. `load_bytes` and
@@ -96,6 +92,10 @@ typedef struct seqtune_counts {
      * of the mean group. */
     float stalls;      /* multiply-adds that could be issued while others wait for their sums */
     float cache_bytes; /* between the L2 and the last cache */
+
+    const seqtune_product *products; /* may be NULL if there are none */
+    size_t product_count;
+    size_t product_stride; /* sizeof(seqtune_product) */
 } seqtune_counts;
 
 /* The largest loss of a launch, or why there can be none. */

@@ -4,10 +4,6 @@
 #include "estimate/path.h"
 #include "estimate/tiles.h"
 
-/* As floorf and ceilf, from 0 up. Those are calls on an x86 that may lack SSE4. */
-static inline float sq_floor(float x) { return x < 0x1p23f ? (float)(int32_t)x : x; }
-static inline float sq_ceil(float x) { return sq_floor(x) + (sq_floor(x) < x); }
-
 /* Of `active` threads, those that use one cache of a level. */
 static inline float sq_cache_sharers(const sq_cpu *cpu, int level, float active) {
     return sq_ceil(active * cpu->caches[level].cores / cpu->cores);
