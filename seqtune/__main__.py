@@ -3,37 +3,29 @@
 import sys
 from importlib.util import find_spec
 
-from seqtune import _INSTALL_THE_TRAINER, SeqtuneError, __version__
-
-
-def _runtime_command(arguments: list[str]) -> None:
-    from argparse import ArgumentParser
-
-    from runtime_plugin.c_library import build_flags
-
-    others = f"need the trainer, and only seqtune-runtime is installed. {_INSTALL_THE_TRAINER}"
-    parser = ArgumentParser("seqtune", epilog=f"The other commands {others}")
-    parser.add_argument("--version", action="version", version=f"seqtune, version {__version__}")
-    config = parser.add_subparsers(required=True).add_parser(
-        "config", help="Print the flags that build a C or C++ program against libseqtune."
-    )
-    for flag in ("--cflags", "--libs", "--static", "--prefix"):
-        config.add_argument(flag, action="store_true")
-    if arguments and arguments[0] != "config" and not arguments[0].startswith("-"):
-        parser.exit(2, f"seqtune: all commands but config {others}\n")
-    try:
-        print(build_flags(**vars(parser.parse_args(arguments or ["--help"]))))
-    except SeqtuneError as error:
-        parser.exit(2, f"seqtune: {error}\n")
+from seqtune import _INSTALL_THE_TRAINER, __version__
 
 
 def main() -> None:
-    if find_spec("offline_trainer"):
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["config"]:
+        from runtime_plugin.c_library import config
+
+        config(arguments[1:])
+    elif find_spec("offline_trainer"):
         from offline_trainer import cli
 
         cli.main()
+    elif arguments == ["--version"]:
+        print(f"seqtune, version {__version__}")
     else:
-        _runtime_command(sys.argv[1:])
+        wants_help = arguments in ([], ["-h"], ["--help"])
+        print(
+            "seqtune: all commands but config need the trainer, and only seqtune-runtime is "
+            f"installed. {_INSTALL_THE_TRAINER}",
+            file=sys.stdout if wants_help else sys.stderr,
+        )
+        sys.exit(0 if wants_help else 2)
 
 
 if __name__ == "__main__":

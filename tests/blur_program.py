@@ -28,3 +28,8 @@ def run(auto, n, calls=60, time=seconds):
 
 def best_tile(auto, n):
     return auto.best(n=n).tunables["tile"]
+
+
+def the_file(store):
+    (path,) = store.iterdir()
+    return path

@@ -1,9 +1,9 @@
 """Runs the examples in the README and in docs/.
 
 A page's blocks run in order, in a folder that holds only a copy of examples/. `sh` blocks run in
-bash, and `python` blocks share one namespace. A `c` block is compiled against the library, and is
-run if it has a `main`. A block of any language that begins with the comment `# file: NAME` or
-`// file: NAME` is written to that file instead.
+bash, and `python` blocks share one namespace. A `c` or `cpp` block is compiled against the library,
+and is run if it has a `main`. A `c` block must also be C++. A block of any language that begins
+with the comment `# file: NAME` or `// file: NAME` is written to that file instead of being run.
 """
 
 import os
@@ -16,22 +16,39 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from toolchain import ROOT, run
+from toolchain import INCLUDE, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+WARNINGS = ("-Wall", "-Wpedantic", "-Werror")
 FILE = re.compile(r"(?:#|//|/\*) *file: *([^\s*]+).*\n")
 
 
+def check_syntax(code, language):
+    compiler = ("cc", "-std=c11") if language == "c" else ("c++", "-std=c++17")
+    header = ("-include", "seqtune.h", f"-I{INCLUDE}")
+    run(
+        *compiler,
+        *WARNINGS,
+        "-Wno-unused",
+        *header,
+        "-fsyntax-only",
+        "-x",
+        language,
+        "-",
+        input=code,
+    )
+
+
 def run_c(code, source):
+    is_c = source.suffix == ".c"
+    if not re.search(r"\bmain\(", code):
+        return check_syntax(code, "c" if is_c else "c++")
     source.write_text(code)
     flags = shlex.split(run("seqtune", "config", "--cflags", "--libs"))
-    compiler = ("cc", "-std=c11", "-Wall", "-Werror", source)
-    if re.search(r"\bmain\(", code):
-        run(*compiler, *flags, "-lm", "-pthread", "-o", source.with_suffix(""))
-        run(source.with_suffix("").absolute())
-    else:
-        run(*compiler, "-fsyntax-only", "-Wno-unused", "-include", "seqtune.h", flags[0])
+    compiler = ("cc", "-std=c11") if is_c else ("c++", "-std=c++17")
+    run(*compiler, *WARNINGS, source, *flags, "-lm", "-pthread", "-o", source.with_suffix(""))
+    return run(source.with_suffix("").absolute())
 
 
 def run_page(page):
@@ -41,6 +58,8 @@ def run_page(page):
         language, code = block[2], textwrap.dedent(block[3])
         line = text.count("\n", 0, block.start()) + 1
         print(f"--- {page.name}, line {line}", file=sys.stderr, flush=True)
+        if language == "c":
+            check_syntax(code, "c++")
         if named := FILE.match(code):
             Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(named[1]).write_text(code[named.end() :])
@@ -48,8 +67,8 @@ def run_page(page):
             subprocess.run(["bash", "-e", "-o", "pipefail", "-c", code], check=True)
         elif language == "python":
             exec(compile("\n" * line + code, page, "exec"), namespace)
-        elif language == "c":
-            run_c(code, Path(f"../line_{line}.c"))
+        elif language in ("c", "cpp"):
+            run_c(code, Path(f"../line_{line}.{language}"))
 
 
 def run_in_new_folder(page, tmp_path):
@@ -73,6 +92,8 @@ def test_the_examples_run(page, tmp_path):
         "python\nassert 0",
         "c\nint main(void) { return 1; }",
         "c\nint x = y;",
+        "c\nint *only_c = (int[]){1};",
+        "cpp\nint main() { return 1; }",
     ],
 )
 def test_a_broken_example_is_noticed(block, tmp_path):

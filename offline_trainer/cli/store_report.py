@@ -1,5 +1,8 @@
 """What `seqtune inspect` shows of an Autotuner's store."""
 
+import shutil
+import textwrap
+from collections import defaultdict
 from typing import Any
 
 import click
@@ -14,6 +17,10 @@ from offline_trainer.data.timings.formats.store import (
 from offline_trainer.kernels import kernel_toml
 from runtime_plugin import SeqtuneError
 from runtime_plugin.autotuner.journal import Case, Journal, Sizes, spell
+
+_HEADER = ("time", "gain", "tried", "failed", "tuning cost", "repaid after")
+_INDENT = "  "
+_NARROWEST = 16  # characters that the sizes get, however narrow the terminal is
 
 
 def show_store(store: str, style: str) -> None:
@@ -60,25 +67,52 @@ def _case(journal: Journal, sizes: Sizes, case: Case) -> dict[str, Any]:
 
 
 def _print(report: dict[str, Any]) -> None:
+    """Cases stand under their choice, so that a long one takes no column."""
+    width = shutil.get_terminal_size().columns
     variant = f" with {spell(report['variant'])}" if report["variant"] else ""
     version = f", version {report['version']!r}" if report["version"] else ""
-    title = f"{report['kernel']}{variant} on {report['machine']}{version}: {report['file']}"
-    header = ("case", "choice", "time", "gain", "tried", "failed", "tuning cost", "repaid after")
-    common.print_table(header, map(_row, report["cases"]), title)
+    lines = _wrapped(f"{report['kernel']}{variant} on {report['machine']}{version}", width)
+    lines.append(report["file"])  # whole, so that it can be copied
+
+    groups = defaultdict(list)
+    for case in report["cases"]:
+        choice = "not settled" if case["choice"] is None else spell(case["choice"])
+        groups[choice].append((spell(case["sizes"]) or "any", _cells(case)))
+    rows = [("", _HEADER), *(row for group in groups.values() for row in group)]
+    widths = [max(len(cells[at]) for _, cells in rows) + 2 for at in range(len(_HEADER))]
+    longest = len(_INDENT) + max(len(sizes) for sizes, _ in rows)
+    first_width = max(min(longest, width - sum(widths)), _NARROWEST)
+
+    def line(start: str, cells: tuple[str, ...]) -> str:
+        return (start.ljust(first_width) + "".join(map(str.rjust, cells, widths))).rstrip()
+
+    lines += ["", line("choice and cases", _HEADER)]
+    for choice, group in groups.items():
+        lines += _wrapped(choice, width)
+        for sizes, cells in group:
+            if len(_INDENT + sizes) <= first_width:
+                lines.append(line(_INDENT + sizes, cells))
+            else:
+                lines += [*_wrapped(sizes, width, _INDENT), line("", cells)]
     settled = sum(case["choice"] is not None for case in report["cases"])
     cost = _duration(report["cost_seconds"])
-    click.echo(f"Settled: {settled} of {len(report['cases'])}. Their tuning cost {cost}.")
+    lines.append(f"Settled: {settled} of {len(report['cases'])}. Their tuning cost {cost}.")
+    click.echo("\n".join(lines))
 
 
-def _row(case: dict[str, Any]) -> list[object]:
-    name, counts = spell(case["sizes"]) or "any", [case["tried"], case["failed"]]
+def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _cells(case: dict[str, Any]) -> tuple[str, ...]:
+    counts = str(case["tried"]), str(case["failed"])
     if case["choice"] is None:
-        return [name, "not settled", "", "", *counts, "", ""]
+        return "", "", *counts, "", ""
     gain, seconds, cost = case["gain"], case["seconds"], case["cost_seconds"]
     repaid = f"{max(cost / seconds / (gain - 1), 1):,.0f} calls" if gain and gain > 1 else ""
-    shown_gain = f"{gain:.2f}x" if gain else "first failed"
-    outcome = [spell(case["choice"]), _duration(seconds), shown_gain]
-    return [name, *outcome, *counts, _duration(cost), repaid]
+    return _duration(seconds), f"{gain:.2f}x" if gain else "", *counts, _duration(cost), repaid
 
 
 def _duration(seconds: float) -> str:

@@ -95,10 +95,9 @@ class Autotuner(_fast.AutotunerBase):
 
     def timings(self) -> list[dict[str, Any]]:
         """Rows that `train` reads: the median of each configuration's repeats at each size."""
-        from runtime_plugin.autotuner.journal import read_journals
+        from runtime_plugin.autotuner.journal import read_journal
 
-        (journal,) = read_journals(self.to_bytes(), "the autotuner")[0]
-        return journal.rows()
+        return read_journal(self.to_bytes()).rows()
 
     def to_bytes(self) -> bytes:
         """All that was learned, for another autotuner's `merge`. It is also a store's file."""

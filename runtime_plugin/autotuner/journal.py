@@ -2,21 +2,23 @@
 
 import math
 import struct
+from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
 from typing import Any
 from urllib.parse import unquote
 from zlib import crc32
 
+from runtime_plugin._native import lib
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.kernel.definition import Kernel
 from runtime_plugin.kernel.values import Value, as_value
 from runtime_plugin.machine import Machine
 
 FORMATS = ("1", "2")
-HEAD = "seqtune-store"
+CUT = b" cut"  # ends a line that its writer could not finish
 
 Sizes = tuple[int, ...]
 Configuration = tuple[Value, ...]
@@ -115,34 +117,65 @@ class Journal:
 _FIELDS = {"warm-up": 2, "cold": 2, "timed": 2, "failed": 0, "won": 5}  # after a line's sizes
 
 
-def read_journals(data: bytes, source: str) -> tuple[list[Journal], int]:
-    """A journal for each head, and the number of lines that are damaged or have no head."""
-    journals: dict[str, Journal] = {}
-    entries, damaged = [], 0
-    for line in filter(None, dict.fromkeys(line.strip(b"\0\r") for line in data.split(b"\n"))):
+@dataclass
+class Owner:
+    """One owner's lines, split into fields, without the first and the check."""
+
+    heads: list[list[str]] = field(default_factory=list)  # oldest first
+    entries: list[list[str]] = field(default_factory=list)
+    written: int = 0  # when a process last began to write, in microseconds since 1970; or 0
+
+
+def read_owners(data: bytes) -> tuple[list[Owner], int]:
+    """Those that have a head, and the number of lines that are damaged or have none."""
+    owners: defaultdict[str, Owner] = defaultdict(Owner)
+    damaged = 0
+    lines = (line.lstrip(b"\0" + BOM_UTF8).removesuffix(b"\r") for line in data.split(b"\n"))
+    for line in filter(None, dict.fromkeys(lines)):
         if line[-8:] != b"%08x" % crc32(line[:-9]) or not line.isascii():
-            damaged += not line.endswith(b" cut")
+            damaged += not line.endswith(CUT)
             continue
-        owner, *fields = line[:-9].decode().split(" ")
-        if fields[:1] == ["written"]:
-            continue
-        if fields[:1] != [HEAD]:
-            entries.append((owner, fields))
-        elif owner not in journals:
-            journals[owner] = _read_head(fields[1:], source)
-    for owner, fields in entries:
+        name, *fields = line[:-9].decode().split(" ")
+        match fields:
+            case ["seqtune-store", *_]:
+                owners[name].heads.append(fields)
+            case ["written", time] if time.isdigit() and len(time) < 20:
+                owners[name].written = max(owners[name].written, int(time))
+            case _:
+                owners[name].entries.append(fields)
+    damaged += sum(len(owner.entries) for owner in owners.values() if not owner.heads)
+    return [owner for owner in owners.values() if owner.heads], damaged
+
+
+def heads_agree(*heads: list[str]) -> bool:
+    """Whether the owners of two heads use each other's timings."""
+    return bool(lib.sq_store_heads_agree(*(" ".join(["", *head]).encode() for head in heads)))
+
+
+def add_entries(journal: Journal, entries: Iterable[Sequence[str]]) -> int:
+    """Gives the number that are malformed."""
+    damaged = 0
+    for fields in dict.fromkeys(map(tuple, entries)):
         try:
-            journals[owner].add(fields)
-        except (KeyError, ValueError, struct.error):
+            journal.add(list(fields))
+        except (LookupError, ValueError, struct.error):
             damaged += 1
-    return list(journals.values()), damaged
+    return damaged
+
+
+def read_journal(data: bytes) -> Journal:
+    """Of lines that one autotuner gave."""
+    (owner,), _ = read_owners(data)
+    journal = read_head(owner.heads[0], "the autotuner")
+    add_entries(journal, owner.entries)
+    return journal
 
 
 def describe_lines(head: bytes, lines: bytes) -> Iterator[str]:
     """A message for each failure and each win among `lines`."""
     if b" won " not in lines and b" failed " not in lines:
         return
-    (journal,), _ = read_journals(head + lines, "the autotuner")
+    journal = read_journal(head + lines)
     for sizes, case in journal.cases.items():
         place = f"{journal.kernel.name}({spell(journal.named_sizes(sizes))})"
         for configuration in filter(case.has_failed, case.runs):
@@ -157,7 +190,9 @@ def spell(values: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
-def _read_head(fields: list[str], source: str) -> Journal:
+def read_head(head: list[str], source: str) -> Journal:
+    """A journal with no entries yet."""
+    fields = head[1:]
     if "".join(fields[:1]) not in FORMATS:
         message = f"{source}: is a store of format {''.join(fields[:1]):.20}. Upgrade seqtune."
         raise SeqtuneError(message, "newer_format")
@@ -167,7 +202,7 @@ def _read_head(fields: list[str], source: str) -> Journal:
         machine = Machine(Machine.from_toml(unquote(facts)).levels, unquote(name))
         return Journal(Kernel.from_text(unquote(kernel)), unquote(version), variant, machine)
     except (ValueError, LookupError, SeqtuneError) as error:
-        raise SeqtuneError(f"{source}: its first line is not one that seqtune wrote") from error
+        raise SeqtuneError(f"{source}: has a head that is not one that seqtune wrote") from error
 
 
 def _texts(joined: str) -> list[str]:

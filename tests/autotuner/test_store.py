@@ -1,28 +1,21 @@
+"""Which timings a store keeps, for whom, and what training and `inspect` make of them."""
+
 import json
 import os
-import random
-import resource
+import pickle
 import shutil
-import signal
-import time
 import warnings
 from pathlib import Path
 
 import pytest
-from blur_program import BLUR, TILES, best_tile, blur_tuner, run, seconds
-from toolchain import ROOT, STRICT, need
-from toolchain import run as run_tool
+from blur_program import BLUR, TILES, best_tile, blur_tuner, run, seconds, the_file
 
 import offline_trainer
+from offline_trainer.data.timings.formats.store import read_sheets, store_files
 from runtime_plugin import Autotuner, Machine, Model, SeqtuneError
 
 FORMAT_1 = Path(__file__).parent / "format_1"
-pytestmark = pytest.mark.filterwarnings("error", "ignore:.*fork.*:DeprecationWarning")
-
-
-def the_file(store):
-    (path,) = store.iterdir()
-    return path
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 def test_with_no_store_nothing_is_written(tmp_path, monkeypatch):
@@ -98,93 +91,129 @@ def test_a_store_outlives_a_machines_name_and_changes_of_values_and_budget(tmp_p
     assert set(run(blur_tuner(store=tmp_path), 5000)) <= {32, 64}
 
 
-def write_until_killed(store, m, told):
-    """Writes each failure that it has recorded, and a tile of 0 for each case that has settled."""
-    auto = blur_tuner(store=store, sizes=["n", "m"])
-    for n in (round(100 * 1.25**step) for step in range(150)):
-        decision = auto.choose(n=n, m=m)
-        while decision.trial:
-            tile = decision.tunables["tile"]
-            auto.record(decision, seconds(n, tile) if tile < 256 else None, n=n, m=m)
-            if tile >= 256:
-                os.write(told, b"%d %d %d\n" % (n, m, tile))
-            if not (decision := auto.choose(n=n, m=m)).trial:
-                os.write(told, b"%d %d 0\n" % (n, m))
-
-
-def test_eight_processes_that_are_killed_lose_nothing_that_they_had_recorded(tmp_path):
-    store, log, chance = tmp_path / "store", tmp_path / "told", random.Random(0)
-    told = os.open(log, os.O_CREAT | os.O_WRONLY | os.O_APPEND)
-    for _ in range(3):
-        children = []
-        for number in range(8):
-            if not (child := os.fork()):
-                try:
-                    write_until_killed(store, 2 ** (number % 4), told)  # two share each case
-                finally:
-                    os._exit(0)
-            children.append(child)
-        wanted, deadline = log.stat().st_size + 500, time.monotonic() + 60
-        while log.stat().st_size < wanted and time.monotonic() < deadline:
-            time.sleep(0.002)
-        for child in chance.sample(children, 8):
-            time.sleep(chance.uniform(0, 0.005))
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
-    os.close(told)
-    with warnings.catch_warnings(action="ignore"):  # a kill may cut the last line
-        auto = blur_tuner(store=store, sizes=["n", "m"])
-    failed = {(row["n"], row["m"], row["tile"]) for row in auto.timings() if not row["seconds"]}
-    lines = [tuple(map(int, line.split())) for line in log.read_text().split("\n")[:-1]]
-    assert {line for line in lines if line[2]} <= failed
-    settled = [auto.choose(n=n, m=m) for n, m, tile in lines if not tile]
-    assert settled and {(each.trial, each.tunables["tile"]) for each in settled} == {(False, 64)}
-
-
-def flip(data):
-    return data[: len(data) // 2] + b"\xff" + data[len(data) // 2 + 1 :]
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [flip, lambda data: data[:-20], lambda data: data[40:], lambda data: os.urandom(3000)],
-    ids=["flipped", "cut", "no head", "noise"],
-)
-def test_a_damaged_store_gives_one_warning_and_goes_on_being_used(tmp_path, damage):
-    run(blur_tuner(store=tmp_path), 5000)
-    path = the_file(tmp_path)
-    path.write_bytes(damage(path.read_bytes()))
-    with pytest.warns(RuntimeWarning, match="is damaged") as caught:
-        auto = blur_tuner(store=tmp_path)
-        assert run(auto, 5000)[-1] == run(auto, 90000)[-1] == 64
-    assert len(caught) == 1 and str(path) in str(caught[0].message)
-    with warnings.catch_warnings(action="ignore"):
-        assert not blur_tuner(store=tmp_path).choose(n=90000).trial
-        assert offline_trainer.train(tmp_path).name == "blur"
-
-
-def test_a_store_that_is_deleted_meanwhile_is_written_again(tmp_path):
-    run(auto := blur_tuner(store=tmp_path / "store"), 5000)
-    shutil.rmtree(tmp_path / "store")
+def test_all_folders_are_read_and_the_last_is_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run(blur_tuner(store="shipped"), 5000)
+    shipped = the_file(tmp_path / "shipped").read_bytes()
+    auto = blur_tuner(store=["missing", "shipped/", Path("~/.cache/app")])
+    monkeypatch.chdir("/")
+    assert not auto.choose(n=5000).trial and auto.store == f"{tmp_path}/home/.cache/app"
     run(auto, 90000)
-    assert blur_tuner(store=tmp_path / "store").timings() == auto.timings()
+    run(pickle.loads(pickle.dumps(auto)), 10)
+    assert {row["n"] for row in blur_tuner(store=auto.store).timings()} == {10, 90000}
+    assert the_file(tmp_path / "shipped").read_bytes() == shipped
+    assert not (tmp_path / "missing").exists()
 
 
-@pytest.mark.parametrize("trouble", ["a file", "full"])
-def test_a_store_that_cannot_be_written_gives_one_warning(tmp_path, trouble):
-    store = tmp_path / "store"
-    run(blur_tuner(store=store), 5000)
-    path, limits = the_file(store), resource.getrlimit(resource.RLIMIT_FSIZE)
-    if trouble == "full":
-        resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 100, limits[1]))
-    try:
-        with pytest.warns(RuntimeWarning, match="cannot be") as caught:
-            auto = blur_tuner(store=path if trouble == "a file" else store)
-            tiles = run(auto, 90000)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert len(caught) == 1 and str(path) in str(caught[0].message) and tiles[-1] == 64
-    assert not blur_tuner(store=store).choose(n=5000).trial  # and it is whole: no warning
+def test_the_environment_gives_defaults_which_arguments_override(tmp_path, monkeypatch):
+    tuner = blur_tuner().tuner
+    assert (Autotuner(tuner).trials, Autotuner(tuner).store) == (8, None)
+    run(blur_tuner(store=tmp_path / "a"), 5000)
+    monkeypatch.setenv("SEQTUNE_STORE", f"{tmp_path}/a:{tmp_path}/b")
+    monkeypatch.setenv("SEQTUNE_TRIALS", "2")
+    auto = Autotuner(tuner)
+    assert best_tile(auto, 5000) == 64 and len(set(run(auto, 90000))) == 2
+    assert the_file(tmp_path / "b")
+    for store in ([], tmp_path / "c"):
+        auto = Autotuner(tuner, 3, store)
+        assert auto.trials == 3 and not pickle.loads(pickle.dumps(auto)).timings()
+    monkeypatch.setenv("SEQTUNE_TRIALS", "-1")
+    with pytest.raises(SeqtuneError, match='SEQTUNE_TRIALS is "-1"; it must be a whole number'):
+        Autotuner(tuner)
+
+
+@pytest.mark.parametrize("store", ["", 7, ["a", None], "a\0b", {"a"}])
+def test_a_store_that_is_no_path_is_refused(store):
+    with pytest.raises(SeqtuneError, match="must be a folder's path, a list of them, or None"):
+        blur_tuner(store=store)
+
+
+def machine_with(memory, cache=1 << 20):
+    levels = [{"kind": "memory", "children": 4, "bytes": memory}, {"kind": "core", "bytes": cache}]
+    return Machine(levels, "node")
+
+
+def as_one_owners_file(folder, auto):
+    """As format 1 kept it, and as a C program may."""
+    folder.mkdir(exist_ok=True)
+    lines = auto.to_bytes()
+    (folder / f"blur-{lines[:16].decode()}.seqtune").write_bytes(lines)
+
+
+@pytest.mark.parametrize("memory", [2**34, 3 * 2**33, 10**10, 84_929_347_584])
+@pytest.mark.parametrize("lost", [4096, 2 << 20, -2 << 20])
+def test_a_little_less_memory_is_the_same_machine(tmp_path, memory, lost):
+    run(first := blur_tuner(machine=machine_with(memory), store=tmp_path / "shared"), 5000)
+    as_one_owners_file(tmp_path / "own", first)
+    for store in ("shared", "own"):
+        later = blur_tuner(machine=machine_with(memory - lost), store=tmp_path / store)
+        assert not later.choose(n=5000).trial
+        run(later, 90000)
+        (sheet,) = read_sheets(store_files(tmp_path / store), None, None)
+        assert len(sheet.table) == 16
+    assert not first.choose(n=90000).trial
+    assert blur_tuner(machine=machine_with(memory - lost)).merge(first.to_bytes())
+
+
+@pytest.mark.parametrize("other", [(15 << 30, 1 << 20), (16 << 30, (1 << 20) - 1024)])
+def test_another_size_of_memory_or_cache_is_another_machine(tmp_path, other):
+    run(first := blur_tuner(machine=machine_with(16 << 30), store=tmp_path), 5000)
+    as_one_owners_file(tmp_path, first)
+    second = blur_tuner(machine=machine_with(*other), store=tmp_path)
+    assert not second.timings()
+    run(second, 5000)
+    assert len(read_sheets(store_files(tmp_path), None, None)) == 2
+
+
+def variant_tuner(store, **variant):
+    kernel = BLUR | {"variants": {name: [value] for name, value in variant.items()}}
+    return Autotuner(Model.declare(kernel).bind("smp2", variant), 8, store)
+
+
+def test_any_number_of_variants_take_sixteen_files_and_share_no_timings(tmp_path):
+    def tune(auto, shape):
+        return run(auto, 5000, 40, lambda n, tile: seconds(n, tile, TILES[shape % 8]))
+
+    for shape in range(100):
+        tune(variant_tuner(tmp_path, shape=shape), shape)
+    assert len(list(tmp_path.iterdir())) == 16
+    for shape in range(100):
+        decision = variant_tuner(tmp_path, shape=shape).choose(n=5000)
+        assert (decision.trial, decision.tunables) == (False, {"tile": TILES[shape % 8]})
+
+
+def test_train_takes_every_variant_and_each_label_as_it_is(tmp_path):
+    ideals = {"float16": 16, "bfloat16": 256, "1,5": 64, "NA": 8, "2.0": 128}
+    for dtype, ideal in ideals.items():
+        auto = variant_tuner(tmp_path, dtype=dtype)
+        for n in (100, 10**4, 10**6):
+            run(auto, n, time=lambda n, tile, ideal=ideal: seconds(n, tile, ideal))
+    assert sum(len(each.table) for each in read_sheets(store_files(tmp_path), None, None)) == 120
+    model = offline_trainer.train(tmp_path)
+    picks = {dtype: model.bind("smp2", {"dtype": dtype}).decide(n=10**4) for dtype in ideals}
+    assert {dtype: pick.tunables["tile"] for dtype, pick in picks.items()} == ideals
+
+
+def test_train_takes_values_that_only_a_later_run_listed(tmp_path):
+    run(blur_tuner(store=tmp_path, values={"tile": [4, 8]}), 5000)
+    run(blur_tuner(store=tmp_path, values={"tile": [8, 64]}), 90000)
+    assert offline_trainer.train(tmp_path).bind("smp2").decide(n=90000).tunables == {"tile": 64}
+
+
+def test_the_version_that_was_written_last_is_the_latest_in_a_copy_too(tmp_path):
+    def latest():
+        for age, path in enumerate(sorted(tmp_path.iterdir())):
+            os.utime(path, (age, age))  # as `cp store/* copy` leaves them
+        with pytest.warns(UserWarning, match="only the latest code version") as caught:
+            read_sheets(store_files(tmp_path), None, None)
+        return str(caught[0].message).split('"')[1]
+
+    for number in range(20):
+        run(blur_tuner(store=tmp_path, version=f"v{number}"), 5000, calls=3)
+    assert latest() == "v19"
+    run(blur_tuner(store=tmp_path, version="v7"), 5000)  # a step back
+    assert latest() == "v7"
 
 
 def ideal_by_size(n, tile):
@@ -194,7 +223,6 @@ def ideal_by_size(n, tile):
 def test_train_reads_a_store_and_its_model_goes_on_with_it(tmp_path, seqtune):
     store, own = tmp_path / "store", Machine(Machine.load("cmp4").levels, "smp2")
     run(blur_tuner(store=store, version="old"), 100)
-    os.utime(the_file(store), (0, 0))
     for machine in ("smp2", own):  # two machines of one name
         auto = blur_tuner(store=store, machine=machine, version="new", constraints=["tile < 512"])
         for power in range(2, 8):
@@ -234,6 +262,21 @@ def test_inspect_shows_choice_gain_and_cost(tmp_path, seqtune):
     assert "no *.seqtune file" in seqtune("inspect", tmp_path / "empty").err
 
 
+@pytest.mark.parametrize("width", [80, 120])
+def test_inspect_fits_the_terminal(tmp_path, seqtune, monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.chdir(tmp_path)
+    values = {f"BLOCK_SIZE_{letter}": [128, 256] for letter in "ABCDEFGH"}
+    sizes = {f"length_of_axis_{axis}": 65536 for axis in range(6)}
+    kernel = {"name": "wide", "sizes": list(sizes), "tunables": list(values), "values": values}
+    auto = Autotuner(Model.declare(kernel).bind("smp2"), 2, "store", "0123456789abcdef" * 4)
+    while (decision := auto.choose(**sizes)).trial:
+        auto.record(decision, sum(decision.tunables.values()), **sizes)
+    printed = seqtune("inspect", "store").out
+    assert max(map(len, printed.splitlines())) <= width
+    assert all(f"{name}={value}" in printed for name, value in (sizes | decision.tunables).items())
+
+
 def format_1_tuner(store):
     values = {"tile": TILES, "order": ["by rows", "a,b%"]}
     kernel = BLUR | {"tunables": list(values), "values": values, "variants": {"bits": [32, 64]}}
@@ -254,20 +297,3 @@ def test_format_1_still_opens_and_is_still_what_is_written(tmp_path, seqtune):
     written = auto.to_bytes().splitlines()
     assert written[0].split()[3:11] == stored[0].split()[3:11] and written[1:-1] == stored[1:-1]
     assert "8.70x" in seqtune("inspect", store).out
-
-
-def test_the_c_example_is_stopped_and_resumes(tmp_path, seqtune):
-    need("cc")
-    flags = seqtune("config", "--cflags", "--libs").out.split()
-    program, store = tmp_path / "tune_loop", tmp_path / "store"
-    source = ROOT / "examples/openmp_autotune/tune_loop.c"
-    run_tool("cc", "-std=c99", "-O1", "-fopenmp", *STRICT, source, *flags, "-o", program)
-    store.mkdir()
-    quiet = {"OMP_WAIT_POLICY": "passive"}
-    runs = [run_tool(program, store, calls, 200, env=quiet).splitlines() for calls in (11, 99, 9)]
-    tried = [{line for line in lines if line.startswith("tried")} for lines in runs]
-    assert len(tried[0]) == 4 and len(tried[0] | tried[1]) == 8 and not tried[2]
-    assert runs[1][0] == runs[0][-3] and runs[2][-2:] == runs[1][-2:]
-    (case,) = json.loads(seqtune("inspect", store, "--format", "json").out)["files"][0]["cases"]
-    choice = " ".join(f"{name}={value}" for name, value in case["choice"].items())
-    assert runs[2][0] == f"best {choice}"

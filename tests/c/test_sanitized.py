@@ -89,6 +89,8 @@ def run_case(build, case, files, env=None):
     [
         "threads",
         "autotuner_threads",
+        "store_threads_and_forks",
+        "store_signals",
         "fork",
         "small_stack",
         "failed_allocations",
@@ -105,7 +107,7 @@ def test_under_address_and_undefined_behaviour_sanitizers(address, files, case):
     run_case(address, case, files)
 
 
-@pytest.mark.parametrize("case", ["threads", "autotuner_threads"])
+@pytest.mark.parametrize("case", ["threads", "autotuner_threads", "store_threads_and_forks"])
 def test_under_the_thread_sanitizer(thread, files, case):
     run_case(thread, case, files)
 

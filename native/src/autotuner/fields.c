@@ -50,10 +50,12 @@ void sq_line_end(sq_writer *out, size_t start) {
     sq_write(out, " %08" PRIx32 "\n", check);
 }
 
-/* A text writer's NUL may have been sent with the text, and a line may end as on Windows. */
+/* A text writer's NUL may have been sent with the text. An editor may have added a byte order mark
+ * and carriage returns. */
 sq_span sq_line_take(sq_span *text) {
     sq_span line = sq_span_take(text, '\n');
-    while (line.length && !line.data[0]) line.data++, line.length--;
+    while (line.length && memchr("\0\xEF\xBB\xBF", (unsigned char)line.data[0], 4))
+        line.data++, line.length--;
     if (line.length && line.data[line.length - 1] == '\r') line.length--;
     return line;
 }

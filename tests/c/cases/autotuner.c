@@ -136,6 +136,17 @@ void case_autotuner_nulls(const inputs *in) {
     REFUSED(seqtune_autotuner_write(own, 0, 2, NULL, 0, &needed, &error));
     REFUSED(seqtune_autotuner_merge(own, NULL, 1, NULL, &error));
     REFUSED(seqtune_autotuner_merge(own, "", 0, &(seqtune_merge_counts){0}, &error));
+    REFUSED(seqtune_autotuner_save(NULL, &error));
+    REFUSED(seqtune_default_trials(NULL, &error));
+    CHECK(!seqtune_autotuner_folder(NULL, 0) && !seqtune_autotuner_store_problem(NULL));
+    seqtune_autotuner_options options = SEQTUNE_AUTOTUNER_OPTIONS_INIT;
+    options.folder_count = 1;
+    REFUSED(seqtune_autotuner_create(held.tuner, 1, &options, &own, &error));
+    options.folders = (const char *[]){NULL};
+    REFUSED(seqtune_autotuner_create(held.tuner, 1, &options, &own, &error));
+    seqtune_autotuner_free(own);
+    options.size = offsetof(seqtune_autotuner_options, folders); /* as the first release had it */
+    OK(seqtune_autotuner_create(held.tuner, 1, &options, &own, &error));
     CHECK(!seqtune_autotuner_file_name(NULL) && !seqtune_autotuner_line_count(NULL));
     seqtune_autotuner_free(NULL);
     seqtune_autotuner_free(own);

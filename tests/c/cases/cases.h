@@ -61,6 +61,8 @@ seqtune_status whole_session(const inputs *in, uint64_t *digest);
 void case_declarations(const inputs *);
 void case_threads(const inputs *in);
 void case_autotuner_threads(const inputs *in);
+void case_store_threads_and_forks(const inputs *in);
+void case_store_signals(const inputs *in);
 void case_fork(const inputs *in);
 void case_locale(const inputs *in);
 void case_small_stack(const inputs *in);

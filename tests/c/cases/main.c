@@ -8,6 +8,8 @@ static const struct {
 } cases[] = {
     {"threads", case_threads},
     {"autotuner_threads", case_autotuner_threads},
+    {"store_threads_and_forks", case_store_threads_and_forks},
+    {"store_signals", case_store_signals},
     {"fork", case_fork},
     {"locale", case_locale},
     {"small_stack", case_small_stack},

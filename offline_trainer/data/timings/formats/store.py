@@ -1,29 +1,42 @@
-"""An Autotuner's store: a folder of *.seqtune files, each with its own kernel and machine."""
+"""An Autotuner's store: a folder of *.seqtune files, which describe their kernels and machines."""
 
 import glob
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from offline_trainer.data.tables.files import read_bytes
-from offline_trainer.data.tables.frames import table_from_records
 from offline_trainer.data.timings.sheet import Sheet
+from offline_trainer.data.timings.typed import Timing, typed_sheet
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel, Value
 from runtime_plugin import SeqtuneError
-from runtime_plugin.autotuner.journal import Journal, read_journals
+from runtime_plugin.autotuner.journal import (
+    Journal,
+    add_entries,
+    heads_agree,
+    read_head,
+    read_owners,
+)
 
 EXTENSION = ".seqtune"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stored:
+    """One kernel, variant, version and machine, from all files. The first three fields are from
+    where it was written last."""
+
     path: str
+    head: list[str]
     journal: Journal
+    kernels: list[Kernel] = field(default_factory=list)  # as each head defines it, latest first
+    entries: list[list[str]] = field(default_factory=list)
 
 
 def store_files(source: object) -> list[str]:
-    """The files that a folder, a file or a pattern stands for, last written first; or none."""
+    """The files that a folder, a file or a pattern stands for; or none."""
     if not isinstance(source, str | os.PathLike):
         return []
     path = os.fspath(source)
@@ -32,25 +45,46 @@ def store_files(source: object) -> list[str]:
     elif os.path.exists(path):
         path = glob.escape(path)
     files = glob.glob(path, recursive=True) if path.endswith(EXTENSION) else []
-    return sorted(filter(os.path.isfile, files), key=lambda file: (-os.path.getmtime(file), file))
+    return sorted(filter(os.path.isfile, files))
 
 
 def read_store(files: Sequence[str], is_quiet: bool = False) -> list[Stored]:
-    found = []
+    """Last written first. A copy changes a file's time, so that counts only where its lines give
+    none, as in format 1."""
+    found, damaged = [], dict.fromkeys(files, 0)
     for path in filter(os.path.getsize, files):  # an empty one was created, but never written
-        journals, damaged = read_journals(read_bytes(path), path)
-        if damaged and not is_quiet:
-            warn(f"{path}: is damaged, so {damaged} of its lines are passed over")
-        found += [Stored(path, journal) for journal in journals]
+        owners, damaged[path] = read_owners(read_bytes(path))
+        found += [(owner, path, os.path.getmtime(path)) for owner in owners]
     if not found:
         raise SeqtuneError(f"{files[0]}: holds nothing that an Autotuner wrote, or is damaged")
-    return found
+    found.sort(key=lambda each: (-each[0].written, -each[2]))
+
+    stored: list[Stored] = []
+    alike: defaultdict[tuple[str, ...], list[Stored]] = defaultdict(list)
+    for owner, path, _ in found:
+        journals = [read_head(fields, path) for fields in reversed(owner.heads)]
+        journal, head = journals[0], owner.heads[-1]
+        rivals = alike[journal.machine.name, journal.version, repr(journal.variant)]
+        same = next((each for each in rivals if heads_agree(each.head, head)), None)
+        if same is None:
+            rivals.append(same := Stored(path, head, journal))
+            stored.append(same)
+        same.kernels += [each.kernel for each in journals]
+        same.entries += owner.entries
+    for each in stored:
+        damaged[each.path] += add_entries(each.journal, each.entries)
+    for path, count in damaged.items():
+        if count and not is_quiet:
+            warn(f"{path}: is damaged, so {count} of its lines are passed over")
+    return stored
 
 
 def stored_kernel(files: Sequence[str]) -> Kernel:
-    """The latest one. Each file may list only the values and the variant that its process met."""
-    latest, *others = (each.journal for each in _of_one_kernel(read_store(files, True), None))
-    kernels = [latest.kernel, *(each.kernel for each in others if each.version == latest.version)]
+    """The latest one. Each head may list only the values and the variant that its process met."""
+    stored = _of_one_kernel(read_store(files, True), None)
+    latest = stored[0].journal
+    current = [each for each in stored if each.journal.version == latest.version]
+    kernels = [kernel for each in current for kernel in each.kernels]
     variants, values = [each.variants for each in kernels], [each.values for each in kernels]
     return replace(latest.kernel, variants=_united(variants), values=_united(values))
 
@@ -74,7 +108,7 @@ def read_sheets(files: Sequence[str], kernel: Kernel | None, version: str | None
         )
     if version is None:
         stored = [each for each in stored if each.journal.version == versions[0]]
-    sheets = [_sheet(each, rows) for each in stored if (rows := each.journal.rows())]
+    sheets = [_sheet(each, timings) for each in stored if (timings := _timings(each.journal))]
     if not sheets:
         raise SeqtuneError(f"{stored[0].path}: holds no timings yet, only warm-ups")
     return sheets
@@ -93,14 +127,26 @@ def _of_one_kernel(stored: list[Stored], kernel: Kernel | None) -> list[Stored]:
     )
 
 
-def _sheet(stored: Stored, rows: list[dict[str, object]]) -> Sheet:
-    journal, kernel = stored.journal, stored.journal.kernel
-    versioned = [row | {"code_version": journal.version} for row in rows]
-    return Sheet(
-        table_from_records(stored.path, versioned, "timing"),
-        kernel=kernel.name,
-        tunables=tuple(journal.columns),
-        key=(*kernel.sizes, *kernel.variants),
-        variants=tuple(kernel.variants),
-        described=journal.machine,
+def _timings(journal: Journal) -> list[Timing]:
+    """A model takes only positive sizes, though an Autotuner takes any."""
+    kernel = journal.kernel
+    names = [*kernel.variants, *kernel.sizes, *journal.columns]
+    return [
+        Timing({name: row[name] for name in names}, row["seconds"], row["status"])
+        for row in journal.rows()
+        if all(row[name] > 0 for name in kernel.sizes)
+    ]
+
+
+def _sheet(stored: Stored, timings: list[Timing]) -> Sheet:
+    journal = stored.journal
+    return typed_sheet(
+        stored.path,
+        timings,
+        tunables=journal.columns,
+        sizes=journal.kernel.sizes,
+        variants=tuple(journal.kernel.variants),
+        kernel=journal.kernel.name,
+        machine=journal.machine,
+        code_version=journal.version,
     )

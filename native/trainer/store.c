@@ -1,0 +1,7 @@
+#include "store_api.h"
+
+#include "autotuner/owner.h"
+
+int sq_store_heads_agree(const char *first, const char *second) {
+    return sq_heads_agree(sq_span_of(first), sq_span_of(second));
+}
