@@ -1,14 +1,13 @@
-"""Measured: tilings for Halide and Numba, trained with no timings. python benchmarks/compilers
+"""Measured: declared tilings for Halide and Numba, with no training. python benchmarks/compilers
 
-Each example of examples/tilings gets its model's pick at six sizes, beside the best of a sweep of
-60 random configurations. The matmul also runs beside Halide's Adams2019 autoscheduler. It takes
-about four minutes, and needs an idle machine. Other sizes served to fit the cost model.
+Each example of examples/tilings gets its pick at six sizes, beside the best of a sweep of
+60 random configurations. Each run has a sweep of its own. Three runs take about three minutes, and
+need an idle machine. Other sizes served to fit the estimator's constants.
 """
 
 import argparse
 import importlib
 import itertools
-import subprocess
 import sys
 import time
 from functools import partial
@@ -16,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from adams2019 import autoscheduled_matmul
 from turns import by_turns, fastest_few, seconds_of_others
 
 from offline_trainer.engine.constraints import ConstraintChecker
@@ -38,47 +36,38 @@ SIZES = {  # Numba is last, because its idle threads spin
         (64, 64, 32), (256, 256, 128), (1024, 1024, 64),
         (500, 2000, 300), (32, 10000, 256), (300, 300, 1536),
     ],
+    "numba_transpose": [
+        (256, 256), (1024, 1024), (2048, 2048), (512, 8192), (1000, 1000), (1080, 1920),
+    ],
 }  # fmt: skip
 SWEEP, FINALISTS = 60, 6
 QUIET = 0.1  # of a core. With more, a thread that waits for a descheduled one loses milliseconds.
 
 
-def train(names, folder):
-    """As a user would, with no option."""
-    folder.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", "offline_trainer", "train"]
-    jobs = [
-        subprocess.Popen(
-            [*command, EXAMPLES / f"{name}.toml", "-o", folder / f"{name}.onnx"], stdout=sys.stderr
-        )
-        for name in names
-    ]
-    if {job.wait() for job in jobs} != {0}:
-        sys.exit("training failed")
-
-
-def sweep_of(kernel, machine, shape):
+def sweep_of(kernel, machine, shape, seed):
     """Random configurations among those that are legal here."""
     every = np.array(list(itertools.product(*(kernel.values[name] for name in kernel.tunables))))
     legal = every[ConstraintChecker(kernel, machine, None).holds(np.array(shape), every)]
-    drawn = np.random.default_rng(shape).permutation(legal)[:SWEEP]
+    drawn = np.random.default_rng([seed, *shape]).permutation(legal)[:SWEEP]
     return [dict(zip(kernel.tunables, row, strict=True)) for row in drawn.tolist()]
 
 
-def measure(kernel, tuner, machine, shape):
+def measure(kernel, tuner, shape, seed, with_peer):
     example = importlib.import_module(kernel.name)
     sizes = dict(zip(kernel.sizes, shape, strict=True))
     pick, arrays = tuner.decide(**sizes).tunables, example.arrays(*shape)
-    swept = sweep_of(kernel, machine, shape)
+    swept = sweep_of(kernel, tuner.machine, shape, seed)
     runs = [partial(example.run, *arrays, **tunables) for tunables in swept]
     finalists, seconds = fastest_few(runs, FINALISTS)
 
     # The series that chooses the best is not the one that gives its time.
     best = finalists[np.median(by_turns([runs[at] for at in finalists]), axis=0).argmin()]
     contenders = [partial(example.run, *arrays, **pick), runs[best]]
-    if kernel.name == "halide_matmul":
+    if with_peer and kernel.name == "halide_matmul":
+        from adams2019 import autoscheduled_matmul
+
         for constant in (True, False):  # the faster one counts
-            peer = autoscheduled_matmul(*shape, machine.leaves, constant)
+            peer = autoscheduled_matmul(*shape, tuner.machine.leaves, constant)
             contenders.append(partial(peer, *arrays))
     for contender in contenders:
         arrays[-1].fill(np.nan)
@@ -101,27 +90,26 @@ def measure(kernel, tuner, machine, shape):
 def main():
     parser = argparse.ArgumentParser("benchmarks/compilers", description=__doc__)
     parser.add_argument("--examples", nargs="+", choices=list(SIZES), default=list(SIZES))
-    parser.add_argument("--folder", type=Path, default=ROOT / "build" / "benchmarks" / "compilers")
-    parser.add_argument("--only", choices=["train", "measure"], help="training can share the CPU")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--peer", action="store_true", help="also time Halide's Adams2019")
     options = parser.parse_args()
-    if options.only != "measure":
-        train(options.examples, options.folder)
-    if options.only == "train":
-        return
     sys.path.insert(0, str(EXAMPLES))
-    machine = Machine.host()
-    for name in options.examples:
+    machine, summary = Machine.host(), {}
+    for name, run in itertools.product(options.examples, range(1, options.runs + 1)):
         kernel = load_kernel(EXAMPLES / f"{name}.toml")
-        tuner = Model.load(options.folder / f"{name}.onnx").bind(machine)
+        tuner = Model.declare(kernel).bind(machine)
         start, others = time.perf_counter(), seconds_of_others()
-        rows = [measure(kernel, tuner, machine, shape) for shape in SIZES[name]]
+        rows = [measure(kernel, tuner, shape, run, options.peer) for shape in SIZES[name]]
         table = pd.DataFrame(rows).set_index("sizes")
         table.loc["geometric mean"] = table.loc[:, "share":].apply(geometric_mean)
-        print(f"\n{name} on {machine.name}; tunables: {' '.join(kernel.tunables)}")
+        print(f"\n{name} on {machine.name}, run {run}; tunables: {' '.join(kernel.tunables)}")
         print(table.to_string(float_format="{:.3f}".format, na_rep=""), flush=True)
         busy = (seconds_of_others() - others) / (time.perf_counter() - start)
-        if busy > QUIET:
-            print(f"NOT VALID: other processes kept {busy:.0%} of a core busy.")
+        doubt = f" (NOT VALID: others used {busy:.0%} of a core)" if busy > QUIET else ""
+        summary.setdefault(name, []).append(f"{table['share'].iloc[-1]:.3f}{doubt}")
+    print("\nShare of the sweep's best, in each run")
+    for name, shares in summary.items():
+        print(f"{name:<17}{', '.join(shares)}")
 
 
 if __name__ == "__main__":

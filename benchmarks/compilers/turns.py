@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 SAMPLE_SECONDS = 1e-3  # a short function is called again until a sample is this long
-SERIES_SECONDS, LEAST_ROUNDS = 0.6, 9
-SWEEP_ROUNDS = 4
+SERIES_SECONDS, LEAST_ROUNDS = 0.4, 9
+SWEEP_ROUNDS = 3
 HOPELESS = 2.5  # times the fastest; such a function is not timed a third time
 
 

@@ -44,6 +44,7 @@ static float pass_moves(const sq_case *one, const float *block, int along, float
                         float gather) {
     const sq_constants *c = &one->space->constants;
     float one_step[SEQTUNE_MAX_LOOPS], moves = 0;
+    float straddling = sq_least(one->space->speeds.lanes * 4 / SQ_LINE_BYTES, 1);
     memcpy(one_step, block, sizeof one_step);
     one_step[along] = 1;
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
@@ -51,11 +52,20 @@ static float pass_moves(const sq_case *one, const float *block, int along, float
         float rows, row = sq_row_of(array, one_step, &rows), count = rows * row;
         if (array->loops >> along & 1)
             count *= vectors * (strides(array, along) ? gather
-                                : row > 1             ? c->shifted_load_cost
+                                : row > 1             ? 1 + straddling * c->straddle_cost
                                                       : 1);
         if (array->loops) moves += count * ((float)array->read + (float)array->written);
     }
     return moves;
+}
+
+/* Each needs an address of its own. */
+static float unpacked_rows(const sq_case *one, const float *block) {
+    float total = 0, rows;
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++)
+        if (array->loops && !sq_is_reused(one, array))
+            sq_row_of(array, block, &rows), total += rows;
+    return total;
 }
 
 /* A register tile computes its edge in full. Operands are packed for the output's rows. */
@@ -79,8 +89,9 @@ static sq_pass register_pass(const sq_case *one, const float *block, int along) 
     float in_flight = sums + c->reorder_window / steps;
     float spills = steps * sq_least(c->spill_operations * spilled, c->stored_sum_operations * sums);
     float lane_sums = sq_reduces(one, along) ? sums * c->lane_sum_overhead : 0;
-    return (sq_pass){sums * steps, sums * steps * sq_most(c->chains / in_flight - 1, 0), moves,
-                     spills + c->pass_overhead + lane_sums};
+    return (sq_pass){
+        sums * steps, sums * steps * sq_most((c->chains + c->spare_chains) / in_flight - 1, 0),
+        moves, spills + c->pass_overhead + lane_sums + c->row_overhead * unpacked_rows(one, block)};
 }
 
 static float operations(const sq_case *one, sq_pass pass) {
@@ -98,7 +109,7 @@ static sq_pass plain_pass(const sq_case *one, const float *block, int along, flo
         whole * block[along];
     float vectors = (block[along] - left) / width, steps = vectors + c->remainder_cost * left;
     float untranslated = block[along] / (block[along] + TLB_PAGES); /* each row is another page */
-    float gather = block[along] * c->gather_cost * (0.5f + untranslated) / steps;
+    float gather = block[along] * (c->strided_cost + c->translation_cost * untranslated) / steps;
     sq_pass pass = {.arithmetic = c->plain_loop_cost * steps * one->flops_per_point / 2,
                     .loads = c->plain_loop_cost * pass_moves(one, block, along, steps, gather),
                     .index = c->pass_overhead};

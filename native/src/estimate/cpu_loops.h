@@ -4,6 +4,13 @@
 #include "estimate/cpu.h"
 #include "estimate/tiles.h"
 
+#define SQ_LINE_BYTES 64.0f
+
+/* An input that some loops change, and others read again. */
+static inline bool sq_is_reused(const sq_case *one, const sq_array_model *array) {
+    return !array->written && array->loops && array->loops != (1u << one->loops) - 1;
+}
+
 /* The instructions of one pass, with the meanings of seqtune_counts. */
 typedef struct sq_pass {
     float arithmetic, stalls, loads, index;

@@ -1,7 +1,6 @@
 /* The counts of a tiling on a CPU: a task's instructions, and what it fetches into each cache. */
 #include "estimate/cpu_loops.h"
 
-#define LINE_BYTES 64.0f
 #define CACHE_WAYS 8.0f
 #define QUEUED_SHARE 0.5f /* of codes, those that take tasks from a queue */
 
@@ -62,8 +61,7 @@ static sharing share_out(sq_path *path, const sq_case *one, const sq_tiling *til
 
 /* Code with a register tile usually packs the inputs that it reads again, for each first tile. */
 static bool is_packed(const sq_case *one, const sq_tiling *tiling, const sq_array_model *array) {
-    unsigned every_loop = (1u << one->loops) - 1;
-    return tiling->unrolled && !array->written && array->loops && array->loops != every_loop;
+    return tiling->unrolled && sq_is_reused(one, array);
 }
 
 /* What each cache pays for a byte of an array: more if it is written, or first read in short runs.
@@ -76,8 +74,8 @@ static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, const sq_ar
     float outer_row = sq_row_of(array, blocks[packed ? 1 : steps - 1], &rows) * element;
     float row = sq_row_of(array, blocks[packed ? 1 : steps], &rows);
     if (row < array->row) {
-        loss = sq_run_loss(c, rows, sq_most(row * element, LINE_BYTES),
-                           sq_most(outer_row, LINE_BYTES), c->pass_streams);
+        loss = sq_run_loss(c, rows, sq_most(row * element, SQ_LINE_BYTES),
+                           sq_most(outer_row, SQ_LINE_BYTES), c->pass_streams);
         /* Nothing prefetches for a plain loop that walks down a column. */
         if (!tiling->unrolled && row == 1 && rows > 1) factor = c->column_cost;
     }
@@ -105,7 +103,7 @@ static void count_fills(const sq_case *one, const sq_tiling *tiling, const sq_pa
                         float blocks[][SEQTUNE_MAX_LOOPS], float active, float *fills) {
     const sq_cpu *cpu = &one->space->cpu;
     sq_caches caches;
-    caches.line_bytes = LINE_BYTES, caches.outermost = 0, caches.is_kept = true;
+    caches.line_bytes = SQ_LINE_BYTES, caches.outermost = 0, caches.is_kept = true;
     /* What several threads read is held once. */
     float shares =
         active > 1 ? footprint(one, path->extent[0]) / footprint(one, path->extent[1]) : 1;

@@ -55,6 +55,7 @@ static float run_factor(const sq_case *one, const sq_path *path, const sq_array_
 void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_caches *caches,
                      float missed[SQ_CACHE_LANES]) {
     float element = (float)one->space->rules.element_bytes, set[SEQTUNE_MAX_LOOPS];
+    float free_rows = one->space->constants.conflict_free_rows;
     float repeats = path->count[step + 1], moved[SQ_CACHE_LANES], kept[SQ_CACHE_LANES];
     float per_byte[SQ_CACHE_LANES], total[SQ_CACHE_LANES] = {0};
     for (int lane = 0; lane < SQ_CACHE_LANES; lane++) {
@@ -70,7 +71,7 @@ void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq
             float bytes =
                 rows * (row * element + (row < one->arrays[at].row ? caches->line_bytes : 0));
             for (int lane = 0; lane < SQ_CACHE_LANES; lane++) {
-                held[lane] += sq_most(bytes, (rows - 1) * caches->pitches[at][lane]);
+                held[lane] += sq_most(bytes, (rows - free_rows) * caches->pitches[at][lane]);
                 moved[lane] += bytes * caches->weights[at][lane];
             }
         }
