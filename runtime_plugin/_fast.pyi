@@ -48,7 +48,12 @@ class DecisionBase:
     def _store(self, address: int) -> None: ...
 
 def set_up(
-    decide: int, recall: int, decision: type[Decision], level: type[Level], bases: tuple[str, ...]
+    decide: int,
+    recall: int,
+    peek: int,
+    decision: type[Decision],
+    level: type[Level],
+    bases: tuple[str, ...],
 ) -> None: ...
 def wrap(
     address: int, layout: Layout, tuner: Tuner | None, sizes: bytes, trial: bool = False

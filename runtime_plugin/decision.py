@@ -234,6 +234,7 @@ def _from_fields(fields: Mapping[str, Any]) -> Decision:
 _fast.set_up(
     address_of(ffi.addressof(lib, "seqtune_tuner_decide")),
     address_of(ffi.addressof(lib, "sq_autotuner_recall")),
+    address_of(ffi.addressof(lib, "sq_autotuner_peek")),
     Decision,
     Level,
     BASES,

@@ -11,7 +11,8 @@
 #ifndef SEQTUNE_AUTOTUNER_H
 #define SEQTUNE_AUTOTUNER_H
 
-#define SEQTUNE_AUTOTUNER_OPTIONS_INIT SEQTUNE_ZEROED_(seqtune_autotuner_options)
+#define SEQTUNE_AUTOTUNER_OPTIONS_INIT                                                             \
+    { sizeof(seqtune_autotuner_options), NULL, NULL, NULL, 0, 0, 0.02 }
 #define SEQTUNE_MERGE_COUNTS_INIT SEQTUNE_ZEROED_(seqtune_merge_counts)
 
 #ifdef __cplusplus
@@ -29,6 +30,8 @@ typedef struct seqtune_autotuner_options {
     const char *const *folders;
     size_t folder_count;
     int64_t read_once; /* 1 to read the store now and never again, as ranks that must agree do */
+    double
+        recheck; /* the share of a settled case's time for re-checks: 0.02 at first, 0 for none */
 } seqtune_autotuner_options;
 
 /* What a merge made of its lines. Those that it knew already are in no count. */
@@ -49,25 +52,47 @@ SEQTUNE_API seqtune_status seqtune_autotuner_create(const seqtune_tuner *tuner, 
 SEQTUNE_API void seqtune_autotuner_free(seqtune_autotuner *autotuner);
 
 /* What to run now. `is_trial`, which may be NULL, receives 1 if the run should be timed and
- * recorded, or else 0. For sizes that were settled at their last call, it takes no lock and
- * allocates nothing. SEQTUNE_NOTHING_FITS if every legal configuration has failed. */
+ * recorded, or else 0. Between re-checks, sizes that have settled take no lock and allocate
+ * nothing. SEQTUNE_NOTHING_FITS if every legal configuration has failed at them. A flat kernel's
+ * sizes may be 0 or negative. The choices depend only on the calls that were made and the lines
+ * that were read.
+ */
 SEQTUNE_API seqtune_status seqtune_autotuner_choose(seqtune_autotuner *autotuner,
                                                     const int64_t *sizes, size_t size_count,
                                                     seqtune_decision *decision, int *is_trial,
                                                     seqtune_error *error);
-/* Both take any legal decision, chosen or not. `seconds` is positive and finite. */
+/* The four that record take any legal decision, chosen or not. `seconds` is positive and finite. */
 SEQTUNE_API seqtune_status seqtune_autotuner_record(seqtune_autotuner *autotuner,
                                                     const int64_t *sizes, size_t size_count,
                                                     const seqtune_decision *decision,
                                                     double seconds, seqtune_error *error);
+/* A benchmarker's result: it is no warm-up, needs no repeats, and is kept at exactly these sizes.
+ */
+SEQTUNE_API seqtune_status seqtune_autotuner_record_measured(seqtune_autotuner *autotuner,
+                                                             const int64_t *sizes,
+                                                             size_t size_count,
+                                                             const seqtune_decision *decision,
+                                                             double seconds, seqtune_error *error);
+/* It is never chosen at exactly these sizes again, by any process that shares the store. */
 SEQTUNE_API seqtune_status seqtune_autotuner_record_failure(seqtune_autotuner *autotuner,
                                                             const int64_t *sizes, size_t size_count,
                                                             const seqtune_decision *decision,
                                                             seqtune_error *error);
-/* The best guess, never a trial; also for sizes that were not met. */
+/* The input or the moment was at fault, as in a lack of memory. Nothing is stored. It is avoided at
+ * these sizes until a re-check finds that it runs, or a call has given SEQTUNE_NOTHING_FITS. */
+SEQTUNE_API seqtune_status seqtune_autotuner_record_passing_failure(
+    seqtune_autotuner *autotuner, const int64_t *sizes, size_t size_count,
+    const seqtune_decision *decision, seqtune_error *error);
+/* The best guess, never a trial or a re-check; also for sizes that were not met. */
 SEQTUNE_API seqtune_status seqtune_autotuner_best(seqtune_autotuner *autotuner,
                                                   const int64_t *sizes, size_t size_count,
                                                   seqtune_decision *decision, seqtune_error *error);
+/* Forgets the timings and failures of these sizes' case, or of all cases; in the store too. */
+SEQTUNE_API seqtune_status seqtune_autotuner_reset(seqtune_autotuner *autotuner,
+                                                   const int64_t *sizes, size_t size_count,
+                                                   seqtune_error *error);
+SEQTUNE_API seqtune_status seqtune_autotuner_reset_all(seqtune_autotuner *autotuner,
+                                                       seqtune_error *error);
 
 /* ---- The store. Each call saves what it learns, and no trouble with a file fails one. ---- */
 

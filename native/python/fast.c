@@ -16,7 +16,7 @@
 
 /* Set once by `set_up`. */
 static __typeof__(seqtune_tuner_decide) *decide;
-static __typeof__(sq_autotuner_recall) *recall;
+static __typeof__(sq_autotuner_recall) *recall, *peek;
 
 typedef struct {
     PyObject_HEAD const seqtune_tuner *handle;
@@ -154,12 +154,12 @@ static int autotuner_traverse(AutotunerBase *self, visitproc visit, void *arg) {
     return 0;
 }
 
-/* As sq_autotuner_recall, for sizes by name. */
-static int recall_named(AutotunerBase *self, PyObject *keywords, PyObject *const *values,
-                        int64_t *sizes, seqtune_decision *decision) {
+/* `ask` is `recall` or `peek`, for sizes by name. */
+static int recall_named(__typeof__(recall) ask, AutotunerBase *self, PyObject *keywords,
+                        PyObject *const *values, int64_t *sizes, seqtune_decision *decision) {
     decision->size = sizeof *decision;
     if (!self->handle || !take_sizes(self->tuner, keywords, values, sizes)) return 0;
-    return recall(self->handle, sizes, (size_t)self->tuner->size_count, decision);
+    return ask(self->handle, sizes, (size_t)self->tuner->size_count, decision);
 }
 
 static PyObject *autotuner_choose(AutotunerBase *self, PyObject *const *values,
@@ -169,7 +169,7 @@ static PyObject *autotuner_choose(AutotunerBase *self, PyObject *const *values,
     if (open_freezes) return slowly(self, "best", values, 0, keywords);
     int64_t sizes[SEQTUNE_MAX_SIZES];
     seqtune_decision decision;
-    if (!recall_named(self, keywords, values, sizes, &decision))
+    if (!recall_named(recall, self, keywords, values, sizes, &decision))
         return slowly(self, "_choose_slowly", values, 0, keywords);
     return decision_new(&decision, self->tuner->layout, (PyObject *)self->tuner, sizes,
                         self->tuner->size_count);
@@ -187,7 +187,7 @@ static bool is_needless(AutotunerBase *self, PyObject *const *values, PyObject *
     int64_t sizes[SEQTUNE_MAX_SIZES];
     seqtune_decision answer;
     if (!PyObject_TypeCheck(values[0], decision_base) || !PyFloat_Check(values[1]) ||
-        recall_named(self, keywords, values + 2, sizes, &answer) != SQ_COMPLETE)
+        recall_named(peek, self, keywords, values + 2, sizes, &answer) != SQ_COMPLETE)
         return false;
     double seconds = PyFloat_AsDouble(values[1]);
     DecisionBase *given = (DecisionBase *)values[0];
@@ -271,12 +271,14 @@ static PyObject *kept_keywords(PyObject *Py_UNUSED(module), PyObject *const *val
 /* ---- The module ---- */
 
 static PyObject *set_up(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    unsigned long long address, recall_address;
-    if (!PyArg_ParseTuple(arguments, "KKO!O!O!", &address, &recall_address, &PyType_Type,
-                          &decision_type, &PyType_Type, &level_type, &PyTuple_Type, &basis_names))
+    unsigned long long address, recall_address, peek_address;
+    if (!PyArg_ParseTuple(arguments, "KKKO!O!O!", &address, &recall_address, &peek_address,
+                          &PyType_Type, &decision_type, &PyType_Type, &level_type, &PyTuple_Type,
+                          &basis_names))
         return NULL;
     decide = (__typeof__(decide))(uintptr_t)address;
     recall = (__typeof__(recall))(uintptr_t)recall_address;
+    peek = (__typeof__(peek))(uintptr_t)peek_address;
     Py_INCREF(arguments); /* keeps all three for good */
     return Py_NewRef(Py_None);
 }

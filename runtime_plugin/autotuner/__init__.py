@@ -29,12 +29,14 @@ class Autotuner(_fast.AutotunerBase):
     `store` is a folder that keeps the timings, and that processes may share; or a list of folders,
     of which the last is written. Its default is SEQTUNE_STORE, and `[]` is none. With `read_once`,
     what other processes add later is not used. Timings of another `version` of the code never are.
+    `recheck` is the share of a settled case's time that goes to checking its choice again.
     """
 
     tuner: Tuner
     trials: int
     store: str | None  # the folder that is written
     version: str
+    recheck: float
 
     def __init__(
         self,
@@ -42,6 +44,7 @@ class Autotuner(_fast.AutotunerBase):
         trials: int | None = None,
         store: Folder | Sequence[Folder] | None = None,
         version: str | int | None = "",
+        recheck: float = 0.02,
         *,
         read_once: bool = False,
     ) -> None:
@@ -52,7 +55,9 @@ class Autotuner(_fast.AutotunerBase):
         trials = default_trials() if trials is None else trials
         if isinstance(trials, bool) or not hasattr(trials, "__index__") or trials < 0:
             raise SeqtuneError(f"trials is {trials!r}; it must be a whole number, 0 or more")
-        self.tuner, self.trials = tuner, int(trials)
+        if not isinstance(recheck, int | float) or recheck is True or not 0 <= recheck <= 1:
+            raise SeqtuneError(f"recheck is {recheck!r:.80}; it must be a share, from 0 to 1")
+        self.tuner, self.trials, self.recheck = tuner, int(trials), float(recheck)
         self.version = "" if version is None else str(version)
         if "\0" in self.version:
             raise SeqtuneError(f"version is {version!r:.80}; it must have no NUL")
@@ -63,6 +68,7 @@ class Autotuner(_fast.AutotunerBase):
         options = ffi.new("seqtune_autotuner_options *")
         options.size = ffi.sizeof(options[0])
         options.version, options.machine_name = texts
+        options.recheck = self.recheck
         if store is not None:
             paths = [ffi.new("char[]", path) for path in _paths(store)]
             options.folders = folders = ffi.new("char *[]", [*paths, ffi.NULL])
@@ -93,6 +99,26 @@ class Autotuner(_fast.AutotunerBase):
         self._publish()
         return self.tuner._wrap(struct, values)
 
+    def record_measured(
+        self, decision: Decision, seconds: SupportsFloat, /, **sizes: SupportsIndex
+    ) -> None:
+        """A benchmarker's result, which is no warm-up and needs no repeats."""
+        self._record(lib.seqtune_autotuner_record_measured, decision, sizes, as_seconds(seconds))
+
+    def record_passing_failure(self, decision: Decision, /, **sizes: SupportsIndex) -> None:
+        """The input or the moment was at fault, so this is never stored, and is tried again."""
+        self._record(lib.seqtune_autotuner_record_passing_failure, decision, sizes)
+
+    def reset(self, /, **sizes: SupportsIndex) -> None:
+        """Forgets the case of these sizes, or with no sizes every case; in the store too."""
+        if sizes:
+            values = self.tuner._sizes(sizes)
+            call(lib.seqtune_autotuner_reset, self._handle, values, len(values))
+        else:
+            call(lib.seqtune_autotuner_reset_all, self._handle)
+        self._frozen.forget()
+        self._publish()
+
     def timings(self) -> list[dict[str, Any]]:
         """Rows that `train` reads: the median of each configuration's repeats at each size."""
         from runtime_plugin.autotuner.journal import read_journal
@@ -122,7 +148,7 @@ class Autotuner(_fast.AutotunerBase):
         return int(counts.learned)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.tuner, self.trials, self._folders, self.version
+        arguments = self.tuner, self.trials, self._folders, self.version, self.recheck
         return _restored, (arguments, {"read_once": self._read_once}, self.to_bytes())
 
     def __repr__(self) -> str:
@@ -146,12 +172,18 @@ class Autotuner(_fast.AutotunerBase):
     def _record_slowly(
         self, decision: Decision, seconds: SupportsFloat | None, /, **sizes: SupportsIndex
     ) -> None:
-        values = self.tuner._sizes(sizes)
-        run = (self._handle, values, len(values), self.tuner._unwrap(decision))
         if seconds is None:
-            call(lib.seqtune_autotuner_record_failure, *run)
+            self._record(lib.seqtune_autotuner_record_failure, decision, sizes)
         else:
-            call(lib.seqtune_autotuner_record, *run, as_seconds(seconds))
+            self._record(lib.seqtune_autotuner_record, decision, sizes, as_seconds(seconds))
+
+    def _record(
+        self, function: Any, decision: Decision, sizes: dict[str, SupportsIndex], *seconds: float
+    ) -> None:
+        values, struct = self.tuner._sizes(sizes), self.tuner._unwrap(decision)
+        call(function, self._handle, values, len(values), struct, *seconds)
+        if not seconds:
+            self._frozen.forget(tuple(values))
         self._publish()
 
     def _line_count(self) -> int:

@@ -44,15 +44,16 @@ class Case:
     # Each configuration's repeats by their sizes, in the order tried. None is a failure.
     runs: dict[Configuration, dict[Sizes, list[float | None]]] = field(default_factory=dict)
     wins: list[Win] = field(default_factory=list)
+    generation: int = 0  # a reset starts the next, and voids the lines of earlier ones
 
     def has_failed(self, configuration: Configuration) -> bool:
+        """At any sizes."""
         return any(None in repeats for repeats in self.runs[configuration].values())
 
     @property
     def winner(self) -> Win | None:
-        standing = [win for win in self.wins if not self.has_failed(win.configuration)]
         return min(
-            standing, key=lambda win: (-win.round, _spelled(win.configuration)), default=None
+            self.wins, key=lambda win: (-win.round, _spelled(win.configuration)), default=None
         )
 
 
@@ -70,12 +71,14 @@ class Journal:
         self.columns = self.kernel.columns(len(self.machine.levels))
 
     def rows(self) -> list[dict[str, Any]]:
-        """Of two repeats the faster counts, since a disturbed run is slow."""
+        """Of two repeats the faster counts, since a disturbed run is slow. No model takes a size
+        of 0 or less, so those have no rows."""
         repeats: defaultdict[tuple[Sizes, Configuration], list[float | None]] = defaultdict(list)
         for case in self.cases.values():
             for configuration, runs in case.runs.items():
                 for sizes, times in runs.items():
-                    repeats[sizes, configuration] += times
+                    if min(sizes, default=1) > 0:
+                        repeats[sizes, configuration] += times
         rows = []
         for (sizes, configuration), times in repeats.items():
             ran = None not in times
@@ -97,11 +100,25 @@ class Journal:
 
     def add(self, fields: list[str]) -> None:
         """Raises ValueError for a malformed line."""
-        kind, own_sizes, values, run_sizes, *rest = fields
-        own, sizes = (tuple(map(int, _texts(each))) for each in (own_sizes, run_sizes))
+        named = {"offered": 0, "generation": 0}
+        for name in reversed(named):
+            if fields[-1].startswith(f"{name}="):
+                named[name], fields = int(fields[-1].removeprefix(f"{name}=")), fields[:-1]
+        kind, own_sizes, *rest = fields
+        own = tuple(map(int, _texts(own_sizes)))
+        if len(own) != len(self.kernel.sizes):
+            raise ValueError(kind)
+        if named["generation"] > self.cases[own].generation:
+            self.cases[own] = Case(generation=named["generation"])
+        if kind != "reset" and named["generation"] == self.cases[own].generation:
+            self._add_trial(kind, own, *rest)
+
+    def _add_trial(self, kind: str, own: Sizes, *fields: str) -> None:
+        values, run_sizes, *rest = fields
+        sizes = tuple(map(int, _texts(run_sizes)))
         configuration = tuple(map(as_value, _texts(values)))
-        lengths = (len(own), len(sizes), len(configuration), len(rest))
-        if lengths != (*[len(self.kernel.sizes)] * 2, len(self.columns), _FIELDS.get(kind)):
+        lengths = (len(sizes), len(configuration), len(rest))
+        if lengths != (len(own), len(self.columns), _FIELDS.get(kind)):
             raise ValueError(kind)
         reals = [_real(text) for text in rest[2 if kind == "won" else 1 :]]
         if reals and not 0 < reals[0] < math.inf:
@@ -114,7 +131,8 @@ class Journal:
             runs.setdefault(sizes, []).append(reals[0] if reals else None)
 
 
-_FIELDS = {"warm-up": 2, "cold": 2, "timed": 2, "failed": 0, "won": 5}  # after a line's sizes
+# After a line's sizes.
+_FIELDS = {"warm-up": 2, "cold": 2, "timed": 2, "measured": 2, "failed": 0, "won": 5}
 
 
 @dataclass
@@ -178,8 +196,10 @@ def describe_lines(head: bytes, lines: bytes) -> Iterator[str]:
     journal = read_journal(head + lines)
     for sizes, case in journal.cases.items():
         place = f"{journal.kernel.name}({spell(journal.named_sizes(sizes))})"
-        for configuration in filter(case.has_failed, case.runs):
-            yield f"{place}: {spell(journal.named(configuration))} failed"
+        for configuration, runs in case.runs.items():
+            for failed in (exact for exact, times in runs.items() if None in times):
+                where = f"{journal.kernel.name}({spell(journal.named_sizes(failed))})"
+                yield f"{where}: {spell(journal.named(configuration))} failed"
         for win in case.wins:
             gain = f", {win.gain:.2f} times as fast as the first choice" if win.gain else ""
             choice = spell(journal.named(win.configuration))

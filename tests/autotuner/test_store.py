@@ -287,7 +287,7 @@ def format_1_tuner(store):
 def test_format_1_still_opens_and_is_still_what_is_written(tmp_path, seqtune):
     store = shutil.copytree(FORMAT_1, tmp_path / "store")
     auto = format_1_tuner(store)
-    decision = auto.choose(n=5100)
+    decision = auto.choose(n=5000)
     assert (decision.tunables, decision.trial) == ({"tile": 64, "order": "a,b%"}, False)
     rows = auto.timings()
     assert len(rows) == 16 and [row["tile"] for row in rows if not row["seconds"]] == [512, 512]

@@ -25,6 +25,7 @@ static seqtune_status set_up(seqtune_autotuner *autotuner, const seqtune_tuner *
     sq_history *history = &autotuner->steering.history;
     sq_history_init(history, tuner);
     autotuner->steering.trials = trials < SQ_TUNED_TRIALS ? trials : SQ_TUNED_TRIALS;
+    autotuner->steering.recheck = (float)options->recheck;
     if (!sq_locks_prepare() ||
         !sq_memo_init(&autotuner->memo, &history->configurations, history->size_count))
         return sq_no_memory(error);
@@ -57,6 +58,9 @@ seqtune_status seqtune_autotuner_create(const seqtune_tuner *tuner, size_t trial
                        "the options need SEQTUNE_AUTOTUNER_OPTIONS_INIT");
     seqtune_autotuner_options all = SEQTUNE_AUTOTUNER_OPTIONS_INIT;
     if (options) memcpy(&all, options, options->size < sizeof all ? options->size : sizeof all);
+    if (!(all.recheck >= 0 && all.recheck <= 1))
+        return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
+                       "recheck is a share of the time, so it must be from 0 to 1");
     seqtune_autotuner *autotuner = calloc(1, sizeof *autotuner);
     if (!autotuner) return sq_no_memory(error);
     seqtune_status status = set_up(autotuner, tuner, trials, &all, error);
@@ -73,7 +77,7 @@ void seqtune_autotuner_free(seqtune_autotuner *autotuner) {
     destroy(autotuner);
 }
 
-static seqtune_status enter(seqtune_autotuner *autotuner, seqtune_error *error) {
+seqtune_status sq_autotuner_enter_or_fail(seqtune_autotuner *autotuner, seqtune_error *error) {
     if (!autotuner) return sq_fail(error, SEQTUNE_BAD_ARGUMENT, "the autotuner is NULL");
     if (sq_autotuner_enter(autotuner)) return SEQTUNE_OK;
     return sq_fail(error, SEQTUNE_BAD_ARGUMENT,
@@ -82,7 +86,7 @@ static seqtune_status enter(seqtune_autotuner *autotuner, seqtune_error *error) 
 }
 
 seqtune_status seqtune_autotuner_save(seqtune_autotuner *autotuner, seqtune_error *error) {
-    SQ_TRY(enter(autotuner, error));
+    SQ_TRY(sq_autotuner_enter_or_fail(autotuner, error));
     size_t known = autotuner->steering.history.entry_count;
     seqtune_status status = sq_store_write(&autotuner->store, error);
     sq_autotuner_learned(autotuner, known);
@@ -111,7 +115,7 @@ size_t seqtune_autotuner_line_count(const seqtune_autotuner *autotuner) {
 seqtune_status seqtune_autotuner_write(seqtune_autotuner *autotuner, size_t first, size_t end,
                                        char *text, size_t capacity, size_t *needed,
                                        seqtune_error *error) {
-    SQ_TRY(enter(autotuner, error));
+    SQ_TRY(sq_autotuner_enter_or_fail(autotuner, error));
     seqtune_status status = sq_lines_write(&autotuner->steering.history, &autotuner->owner, first,
                                            end, text, capacity, needed, error);
     sq_autotuner_leave(autotuner);
@@ -125,7 +129,7 @@ seqtune_status seqtune_autotuner_merge(seqtune_autotuner *autotuner, const void 
     if (counts && counts->size < sizeof *counts)
         return sq_fail(error, SEQTUNE_BAD_ARGUMENT, "the counts need SEQTUNE_MERGE_COUNTS_INIT");
     seqtune_merge_counts found = {.size = counts ? counts->size : 0};
-    SQ_TRY(enter(autotuner, error));
+    SQ_TRY(sq_autotuner_enter_or_fail(autotuner, error));
     size_t known = autotuner->steering.history.entry_count;
     seqtune_status status = sq_lines_merge(&autotuner->steering.history, &autotuner->owner,
                                            (sq_span){bytes, length}, &found, error);

@@ -8,6 +8,8 @@
 #include "autotuner/neighbours.h"
 #include "autotuner/race.h"
 #include "autotuner/similarity.h"
+#include "autotuner/space.h"
+#include "flat/offer.h"
 #include "flat/prior.h"
 #include "flat/ranking.h"
 
@@ -16,11 +18,12 @@
 #define MAX_CHANGES 64   /* values of one tunable that are considered at a time */
 #define MAX_CHANGED 256  /* candidates that differ from a good one in one tunable */
 #define CHANGED_TRIALS 2 /* the case's best trials, and its nearest cases' best, to change */
-#define MAX_COLUMNS (SHORTLIST + 2 * SQ_MAX_TRIALS + SQ_MAX_OBSERVATIONS + MAX_CHANGED)
+#define MAX_COLUMNS (2 * SHORTLIST + 2 * SQ_MAX_TRIALS + SQ_MAX_OBSERVATIONS + MAX_CHANGED)
 
 /* What the model expects at some sizes. */
 typedef struct expectation {
     sq_ranking ranking;
+    int64_t sizes[SEQTUNE_MAX_SIZES]; /* that the model was asked about */
     sq_prior prior;
     seqtune_decision answer; /* decide's; it has no tunables if nothing fits */
     float least, most;       /* the costs of the answer, and of what is outside the prior's pool */
@@ -43,7 +46,8 @@ typedef struct adviser {
 /* `model` starts zeroed, and its prior is freed after a failure too. */
 static seqtune_status expect(const seqtune_tuner *tuner, const int64_t *sizes, expectation *model,
                              seqtune_error *error) {
-    sq_ranking_start(&model->ranking, tuner, sizes);
+    sq_space_positive(tuner, sizes, model->sizes);
+    sq_ranking_start(&model->ranking, tuner, model->sizes);
     SQ_TRY(sq_prior_read(&model->ranking, &model->prior, error));
     sq_ranking_next(&model->ranking, &model->answer);
     model->least = 1;
@@ -110,10 +114,18 @@ static seqtune_status add_shortlist(adviser *self) {
     while (self->columns.count < tried + SHORTLIST / 4 &&
            sq_ranking_next(&self->model.ranking, &self->scratch))
         SQ_TRY(column_of(self, &self->scratch, &column));
+    /* At a size that is not positive, the constraints may allow what the model was not asked. */
+    const seqtune_tuner *tuner = self->history->tuner;
+    if (sq_space_positive(tuner, self->sizes, self->model.sizes)) return SEQTUNE_OK;
+    uint32_t count = ((const sq_flat_tuner *)tuner->part)->offered_count;
+    for (uint32_t at = 0; at < count && self->columns.count < tried + 2 * SHORTLIST; at++)
+        if (sq_offer_at(tuner, self->sizes, at, self->scratch.tunables) != SQ_NO_CANDIDATE)
+            SQ_TRY(column_of(self, &self->scratch, &column));
     return SEQTUNE_OK;
 }
 
-static bool says_something(const sq_trial *trial) { return trial->failed || trial->repeat_count; }
+static bool never_ran(const sq_trial *trial) { return trial->misses && !sq_trial_runs(trial); }
+static bool says_something(const sq_trial *trial) { return trial->misses || sq_trial_runs(trial); }
 
 /* Adds a case's row to the forecast: its fastest trial, and up to `most` of its latest. */
 static seqtune_status observe(adviser *self, sq_case *of, size_t most) {
@@ -123,7 +135,7 @@ static seqtune_status observe(adviser *self, sq_case *of, size_t most) {
     for (uint32_t at = 0; at < of->trial_count; at++) {
         const sq_trial *trial = &of->trials[at];
         count += says_something(trial);
-        if (trial->failed || !says_something(trial)) continue;
+        if (!sq_trial_runs(trial)) continue;
         if (!fastest || trial->log_time < fastest->log_time) fastest = trial;
     }
     bool is_own = of == self->own;
@@ -140,13 +152,13 @@ static seqtune_status observe(adviser *self, sq_case *of, size_t most) {
         size_t column;
         SQ_TRY(column_of(self, decision_of(self, trial), &column));
         if (is_own && trial == fastest) self->leader = column;
-        float cost = trial->failed
+        float cost = never_ran(trial)
                          ? SQ_FAILED_COST
                          : fminf(sq_cost_of_slowdown(trial->log_time - fastest->log_time), 1);
-        bool is_vague = trial->failed || trial->repeat_count == 1;
-        forecast->observations[forecast->observation_count++] =
-            (sq_observation){row, (uint32_t)column, cost - trial->expected,
-                             is_vague ? SQ_NEIGHBOUR_NOISE : variance / trial->repeat_count};
+        bool is_vague = sq_trial_runs(trial) <= 1;
+        forecast->observations[forecast->observation_count++] = (sq_observation){
+            row, (uint32_t)column, cost - trial->expected,
+            is_vague ? SQ_NEIGHBOUR_NOISE : variance / (float)sq_trial_runs(trial)};
     }
     return SEQTUNE_OK;
 }
@@ -199,7 +211,7 @@ static seqtune_status gather(adviser *self, sq_question question) {
     size_t limit = self->columns.count + MAX_CHANGED;
     if (own) SQ_TRY(add_changes(self, sq_race_best(self->history, own), limit));
     for (size_t at = 0; at < count && at < CHANGED_TRIALS; at++)
-        SQ_TRY(add_changes(self, sq_race_best(self->history, near[at]), limit));
+        SQ_TRY(add_changes(self, sq_race_favourite(self->history, near[at]), limit));
     return SEQTUNE_OK;
 }
 
@@ -233,9 +245,8 @@ static seqtune_status pick_winner(adviser *self, seqtune_decision *decision) {
     float noise = sq_race_noise(self->history, self->own), least = INFINITY;
     for (uint32_t at = 0; at < self->own->trial_count; at++) {
         const sq_trial *trial = &self->own->trials[at];
-        if (!sq_trial_usable(trial) || trial->repeat_count < SQ_SURE_REPEATS ||
-            !sq_race_close(leader, trial, noise))
-            continue;
+        bool is_sure = trial->measured || sq_trial_runs(trial) >= SQ_SURE_REPEATS;
+        if (!sq_trial_usable(trial) || !is_sure || !sq_race_close(leader, trial, noise)) continue;
         size_t column;
         SQ_TRY(column_of(self, decision_of(self, trial), &column));
         /* With no noise, the timings alone decide. */
@@ -255,8 +266,8 @@ static seqtune_status pick_untried(adviser *self, sq_question question,
     for (size_t at = 0; at < count; at++) {
         float variance = fmaxf(self->variances[at], 1e-6f);
         float gain = explores ? sq_expected_gain(self->means[self->leader] - self->means[at],
-                                                 SQ_DARING * variance) -
-                                    SQ_THRIFT * self->means[at]
+                                                 SQ_EXPLORATION_WEIGHT * variance) -
+                                    SQ_TRIAL_COST_WEIGHT * self->means[at]
                               : -self->means[at] - caution * sqrtf(variance);
         if (self->tried[at] || (status == SEQTUNE_OK && !(gain > most))) continue;
         sq_seen_get(&self->columns, at, &self->scratch);

@@ -4,9 +4,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "autotuner/entries.h"
 #include "autotuner/fields.h"
 
-static const char *const KINDS[] = {"warm-up", "cold", "timed", "failed", "won"};
+#define GENERATION "generation="
+#define OFFERED "offered="
+
+static const char *const KINDS[] = {"warm-up", "cold", "timed", "measured",
+                                    "failed",  "won",  "reset"};
 
 /* The `at`th number of a decision, in the order of a timings table's columns. A pipeline is not
  * 64 bits wide, so for it this gives NULL. */
@@ -63,7 +68,7 @@ static void write_outcome(sq_writer *out, const sq_history *history, const sq_ca
     }
     const sq_trial *first = own->trials;
     write_real(out, seconds);
-    write_real(out, first->failed || !first->repeat_count ? 0 : exp(first->log_time));
+    write_real(out, !first->repeat_count ? 0 : exp(first->log_time));
     write_real(out, cost);
 }
 
@@ -73,21 +78,31 @@ typedef struct excerpt {
     size_t first, end;
 } excerpt;
 
-static void write_entry(sq_writer *out, const excerpt *lines, size_t number) {
-    const sq_history *history = lines->history;
+static void write_trial(sq_writer *out, const sq_history *history, size_t number) {
     const sq_entry *entry = &history->entries[number];
     const sq_case *own = history->cases[entry->case_number];
-    size_t start = out->length;
-    sq_write(out, "%s %s", lines->owner->hash, KINDS[entry->kind]);
-    write_sizes(out, own->sizes, history->size_count);
     write_configuration(out, history, own->trials[entry->trial].configuration);
-    write_sizes(out, history->entry_sizes + number * history->size_count, history->size_count);
+    write_sizes(out, sq_entry_sizes(history, number), history->size_count);
     if (entry->kind != SQ_FAILED) sq_write(out, " %d", entry->number);
     if (entry->kind < SQ_FAILED) write_real(out, entry->seconds);
     if (entry->kind == SQ_WON) {
         sq_write(out, " %d", entry->tried);
         write_outcome(out, history, own, &own->trials[entry->trial]);
     }
+    if (entry->offered) sq_write(out, " " OFFERED "%" PRIu32, entry->offered);
+}
+
+/* One of an earlier generation is void, and has no line. */
+static void write_entry(sq_writer *out, const excerpt *lines, size_t number) {
+    const sq_history *history = lines->history;
+    const sq_entry *entry = &history->entries[number];
+    const sq_case *own = history->cases[entry->case_number];
+    if (entry->generation != own->generation) return;
+    size_t start = out->length;
+    sq_write(out, "%s %s", lines->owner->hash, KINDS[entry->kind]);
+    write_sizes(out, own->sizes, history->size_count);
+    if (entry->kind != SQ_RESET) write_trial(out, history, number);
+    if (entry->generation) sq_write(out, " " GENERATION "%" PRIu32, entry->generation);
     sq_line_end(out, start);
 }
 
@@ -112,10 +127,25 @@ seqtune_status sq_lines_write(const sq_history *history, const sq_owner *owner, 
 
 /* ---- Reading ---- */
 
-static bool read_sizes(sq_span field, size_t count, int64_t *sizes) {
-    for (size_t at = 0; at < count; at++)
-        if (!sq_span_integer(sq_span_take(&field, ','), &sizes[at]) || sizes[at] < 1) return false;
+static bool read_sizes(sq_span field, const sq_history *history, int64_t *sizes) {
+    for (size_t at = 0; at < history->size_count; at++)
+        if (!sq_span_integer(sq_span_take(&field, ','), &sizes[at]) ||
+            (sizes[at] < 1 && history->configurations.step_count))
+            return false;
     return !field.length;
+}
+
+/* Takes the last field off the line if it has this name. False if its number is wrong. */
+static bool take_named(sq_span *line, const char *name, uint32_t *number) {
+    size_t start = line->length, length = strlen(name);
+    while (start && line->data[start - 1] != ' ') start--;
+    if (!start || line->length - start < length || memcmp(line->data + start, name, length))
+        return true;
+    int64_t value;
+    sq_span digits = {line->data + start + length, line->length - start - length};
+    if (!sq_span_integer(digits, &value) || value < 1 || value > INT32_MAX) return false;
+    *number = (uint32_t)value, line->length = start - 1;
+    return true;
 }
 
 static bool read_count(sq_span field, int least, int most, uint16_t *count) {
@@ -167,39 +197,60 @@ static bool read_numbers(sq_span rest, sq_entry *entry) {
     return !rest.length && entry->seconds > 0 && isfinite(entry->seconds);
 }
 
-/* `line` has lost its owner and its check. */
-static seqtune_status merge_entry(sq_history *history, sq_span line, seqtune_merge_counts *counts,
-                                  seqtune_error *error) {
-    sq_span kind = sq_span_take(&line, ' ');
-    sq_entry entry = {.kind = (uint16_t)sq_span_among(kind, KINDS, SQ_WON + 1)};
-    int64_t case_sizes[SEQTUNE_MAX_SIZES], sizes[SEQTUNE_MAX_SIZES];
-    sq_span case_field = sq_span_take(&line, ' '), configuration = sq_span_take(&line, ' ');
-    sq_span size_field = sq_span_take(&line, ' ');
-    if (entry.kind > SQ_WON || !read_sizes(case_field, history->size_count, case_sizes) ||
-        !read_sizes(size_field, history->size_count, sizes) || !read_numbers(line, &entry)) {
-        counts->damaged++;
-        return SEQTUNE_OK;
-    }
+static seqtune_status merge_trial(sq_history *history, sq_entry entry, sq_span configuration,
+                                  const int64_t *sizes, seqtune_error *error) {
     seqtune_decision decision;
     if (!read_configuration(configuration, history, &decision)) return SEQTUNE_OK;
-    int number = sq_history_case(history, case_sizes);
-    if (number < 0) SQ_TRY(sq_history_open_case(history, case_sizes, &number, error));
-    SQ_TRY(sq_history_room(history, history->cases[number], error));
-    entry.case_number = (uint32_t)number;
+    SQ_TRY(sq_history_room(history, history->cases[entry.case_number], error));
     uint32_t known;
     SQ_TRY(sq_history_configuration(history, &decision, &known, error));
-    size_t before = history->entry_count;
-    SQ_TRY(sq_history_add(history, entry, known, sizes, error));
-    counts->learned += history->entry_count - before;
-    return SEQTUNE_OK;
+    return sq_history_add(history, entry, known, sizes, error);
 }
 
-seqtune_status sq_lines_merge(sq_history *history, sq_owner *owner, sq_span text,
-                              seqtune_merge_counts *counts, seqtune_error *error) {
-    SQ_TRY(sq_owner_read_heads(owner, text, error));
+/* `line` has lost its owner, its kind and its check. */
+static seqtune_status merge_entry(sq_history *history, int kind, sq_span line, size_t *damaged,
+                                  seqtune_error *error) {
+    sq_entry entry = {.kind = (uint16_t)kind};
+    int64_t case_sizes[SEQTUNE_MAX_SIZES], sizes[SEQTUNE_MAX_SIZES];
+    bool is_right = kind <= SQ_RESET && take_named(&line, GENERATION, &entry.generation) &&
+                    (kind != SQ_WON || take_named(&line, OFFERED, &entry.offered)) &&
+                    read_sizes(sq_span_take(&line, ' '), history, case_sizes);
+    sq_span configuration = sq_span_take(&line, ' ');
+    is_right =
+        is_right && (kind == SQ_RESET ? entry.generation && !configuration.length
+                                      : read_sizes(sq_span_take(&line, ' '), history, sizes) &&
+                                            read_numbers(line, &entry));
+    *damaged += !is_right;
+    if (!is_right) return SEQTUNE_OK;
+    int number = sq_history_case(history, case_sizes);
+    if (number < 0) SQ_TRY(sq_history_open_case(history, case_sizes, &number, error));
+    SQ_TRY(sq_history_reset(history, number, entry.generation, error));
+    if (kind == SQ_RESET || entry.generation < history->cases[number]->generation)
+        return SEQTUNE_OK;
+    entry.case_number = (uint32_t)number;
+    return merge_trial(history, entry, configuration, sizes, error);
+}
+
+static seqtune_status merge_pass(sq_history *history, const sq_owner *owner, sq_span text,
+                                 bool resets_only, seqtune_merge_counts *counts,
+                                 seqtune_error *error) {
     for (sq_span line; sq_owner_next_entry(owner, &text, &line, counts);) {
-        seqtune_status status = merge_entry(history, line, counts, error);
+        int kind = sq_span_among(sq_span_take(&line, ' '), KINDS, SQ_RESET + 1);
+        if (resets_only && kind != SQ_RESET) continue;
+        seqtune_status status = merge_entry(history, kind, line, &counts->damaged, error);
         if (status != SEQTUNE_PAST_LIMIT) SQ_TRY(status);
     }
     return SEQTUNE_OK;
+}
+
+/* The resets come first, so that the lines which they void take no room. */
+seqtune_status sq_lines_merge(sq_history *history, sq_owner *owner, sq_span text,
+                              seqtune_merge_counts *counts, seqtune_error *error) {
+    size_t before = history->entry_count;
+    SQ_TRY(sq_owner_read_heads(owner, text, error));
+    seqtune_status status =
+        merge_pass(history, owner, text, true, &(seqtune_merge_counts){0}, error);
+    if (!status) status = merge_pass(history, owner, text, false, counts, error);
+    counts->learned += history->entry_count - before;
+    return status;
 }

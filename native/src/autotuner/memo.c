@@ -8,7 +8,7 @@
 #define SLOTS ((size_t)1 << SLOT_BITS)
 #define WAYS 4 /* neighbouring slots that one key may take */
 
-enum { SEQUENCE, STAMP, KEY }; /* a slot's words; the packed decision follows the key */
+enum { SEQUENCE, STAMP, COUNTDOWN, KEY }; /* a slot's words; the packed decision follows */
 
 #define LOAD(word) atomic_load_explicit(&(word), memory_order_acquire)
 #define STORE(word, value) atomic_store_explicit(&(word), value, memory_order_release)
@@ -42,7 +42,8 @@ static bool has_key(const sq_memo *memo, _Atomic int64_t *slot, const int64_t *s
     return true;
 }
 
-sq_recall sq_memo_recall(const sq_memo *memo, const int64_t *sizes, seqtune_decision *decision) {
+sq_recall sq_memo_recall(const sq_memo *memo, const int64_t *sizes, bool is_call,
+                         seqtune_decision *decision) {
     _Atomic int64_t *slot = first_slot(memo, sizes);
     int64_t era = LOAD(((sq_memo *)memo)->era), record[SQ_MAX_RECORD];
     for (int way = 0; way < WAYS; way++, slot += memo->slot_words) {
@@ -51,7 +52,10 @@ sq_recall sq_memo_recall(const sq_memo *memo, const int64_t *sizes, seqtune_deci
         _Atomic int64_t *packed = slot + KEY + memo->size_count;
         for (size_t at = 0, count = memo->shape.record_words; at < count; at++)
             record[at] = LOAD(packed[at]);
+        sq_countdown *countdown = (sq_countdown *)(intptr_t)LOAD(slot[COUNTDOWN]);
         if (sequence % 2 || LOAD(slot[SEQUENCE]) != sequence) break;
+        if (countdown && is_call && !sq_countdown_passes(countdown)) break;
+        if (countdown && !is_call && LOAD(countdown->awaits_timing)) state = SQ_SETTLED;
         sq_seen_unpack(&memo->shape, record, decision);
         return (sq_recall)state;
     }
@@ -59,7 +63,7 @@ sq_recall sq_memo_recall(const sq_memo *memo, const int64_t *sizes, seqtune_deci
 }
 
 void sq_memo_keep(sq_memo *memo, const int64_t *sizes, const seqtune_decision *decision,
-                  sq_recall state) {
+                  sq_recall state, sq_countdown *countdown) {
     _Atomic int64_t *first = first_slot(memo, sizes), *slot = NULL;
     int64_t era = LOAD(memo->era), writes = 0, record[SQ_MAX_RECORD];
     for (size_t way = 0; way < WAYS; way++) {
@@ -72,6 +76,7 @@ void sq_memo_keep(sq_memo *memo, const int64_t *sizes, const seqtune_decision *d
     int64_t sequence = LOAD(slot[SEQUENCE]);
     STORE(slot[SEQUENCE], sequence + 1);
     STORE(slot[STAMP], era + state);
+    STORE(slot[COUNTDOWN], (intptr_t)countdown);
     for (size_t at = 0; at < memo->size_count; at++) STORE(slot[KEY + at], sizes[at]);
     for (size_t at = 0; at < memo->shape.record_words; at++)
         STORE(slot[KEY + memo->size_count + at], record[at]);

@@ -1,51 +1,63 @@
 #include "autotuner/neighbours.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "autotuner/race.h"
 #include "autotuner/similarity.h"
-#include "flat/flat.h"
+#include "flat/offer.h"
 
 #define CLOSE 0.1376f /* log2(1.1): sizes within 10% of a case's own may share it */
-#define PROBES 64     /* configurations that must be as legal at a case's sizes as at these */
+#define PROBES 256    /* configurations that must be as legal at a case's sizes as at these */
 
-/* Under "n % tile == 0", 1000 and 1024 are close, but have different configurations to try. A tree
+/* A block that divides one size and not the other, or a stride that is a power of two, changes
+ * which configuration is fastest. */
+static bool aligned_alike(int64_t a, int64_t b, uint64_t alignment) {
+    if (a <= 1 || b <= 1) return a == b;
+    uint64_t x = (uint64_t)a | alignment, y = (uint64_t)b | alignment;
+    return (x & -x) == (y & -y) && !(a & (a - 1)) == !(b & (b - 1));
+}
+
+bool sq_sizes_alike(const sq_history *history, const int64_t *a, const int64_t *b) {
+    for (size_t at = 0; at < history->size_count; at++)
+        if (!aligned_alike(a[at], b[at], history->alignment) ||
+            fabsf(sq_size_log(a[at]) - sq_size_log(b[at])) > CLOSE)
+            return false;
+    return true;
+}
+
+/* Under "n % tile == 0", 990 and 1010 are alike, but have different configurations to try. A tree
  * kernel's blocks follow its sizes, so there the model must give both the same answer. */
-static seqtune_status alike(const sq_history *history, const sq_case *own, const int64_t *sizes,
-                            const seqtune_decision *first, bool *shares, seqtune_error *error) {
+static bool offers_the_same(const sq_history *history, const sq_case *own, const int64_t *sizes,
+                            const seqtune_decision *first) {
     const seqtune_tuner *tuner = history->tuner;
-    const sq_form *form = tuner->model->form;
     seqtune_decision other;
     other.size = sizeof other;
-    *shares = !first->step_count || (form->decide(tuner, own->sizes, &other, NULL) == SEQTUNE_OK &&
-                                     sq_decision_equal(first, &other));
-    if (!first->step_count && !((const sq_flat_model *)tuner->model->part)->reads_sizes)
-        return SEQTUNE_OK;
-    for (uint32_t at = 0; *shares && at < own->trial_count; at++) {
-        sq_seen_get(&history->configurations, own->trials[at].configuration, &other);
-        *shares = !own->trials[at].legal || !sq_tuner_check(tuner, sizes, &other, NULL);
+    if (first->step_count) {
+        if (tuner->model->form->decide(tuner, own->sizes, &other, NULL) ||
+            !sq_decision_equal(first, &other))
+            return false;
+    } else {
+        if (!((const sq_flat_model *)tuner->model->part)->reads_sizes) return true;
+        if (!sq_flat_permits(tuner, own->sizes, first->tunables)) return false;
+        uint32_t count = ((const sq_flat_tuner *)tuner->part)->offered_count;
+        for (uint32_t at = 0; at < count && at < PROBES; at++)
+            if (sq_offer_at(tuner, sizes, at, other.tunables) != SQ_NO_CANDIDATE &&
+                !sq_flat_permits(tuner, own->sizes, other.tunables))
+                return false;
     }
-    if (first->step_count || !*shares) return SEQTUNE_OK;
-    seqtune_decision *top = malloc(PROBES * sizeof *top);
-    if (!top) return sq_no_memory(error);
-    size_t count = 0;
-    seqtune_status status = form->top(tuner, sizes, top, PROBES, sizeof *top, &count, error);
-    for (size_t at = 0; *shares && at < count; at++)
-        *shares = form->check(tuner, own->sizes, &top[at], NULL) == SEQTUNE_OK;
-    free(top);
-    return status;
+    for (uint32_t at = 0; at < own->trial_count; at++) {
+        sq_seen_get(&history->configurations, own->trials[at].configuration, &other);
+        if (own->trials[at].legal && sq_tuner_check(tuner, sizes, &other, NULL)) return false;
+    }
+    return true;
 }
 
 /* Processes that ran at the same time may have left cases that overlap. A case with exactly these
  * sizes comes first, then one that has a winner, and then the nearest. */
-seqtune_status sq_case_find(const sq_history *history, const int64_t *sizes,
-                            const seqtune_decision *first, int *number, seqtune_error *error) {
+int sq_case_find(const sq_history *history, const int64_t *sizes, const seqtune_decision *first) {
+    int number = sq_history_case(history, sizes);
+    if (number >= 0) return number;
     size_t count = history->size_count;
     float logs[SEQTUNE_MAX_SIZES], least = INFINITY;
     sq_history_logs(history, sizes, logs);
-    if ((*number = sq_history_case(history, sizes)) >= 0) return SEQTUNE_OK;
     for (size_t at = 0; at < history->case_count; at++) {
         const float *own_logs = history->case_logs + at * count;
         float gap = 0;
@@ -53,13 +65,13 @@ seqtune_status sq_case_find(const sq_history *history, const int64_t *sizes,
             float own_gap = fabsf(own_logs[size] - logs[size]);
             if (own_gap > gap) gap = own_gap;
         }
-        if (gap > CLOSE) continue;
-        if (!sq_race_winner(history, history->cases[at])) gap += 2 * CLOSE;
-        bool shares = false;
-        if (gap < least) SQ_TRY(alike(history, history->cases[at], sizes, first, &shares, error));
-        if (shares) least = gap, *number = (int)at;
+        const sq_case *own = history->cases[at];
+        if (gap > CLOSE || !sq_sizes_alike(history, own->sizes, sizes)) continue;
+        if (!sq_race_winner(history, own)) gap += 2 * CLOSE;
+        if (gap < least && offers_the_same(history, own, sizes, first))
+            least = gap, number = (int)at;
     }
-    return SEQTUNE_OK;
+    return number;
 }
 
 size_t sq_cases_near(const sq_history *history, const sq_case *own, const int64_t *sizes,

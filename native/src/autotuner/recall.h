@@ -9,6 +9,9 @@ typedef enum sq_recall {
     SQ_COMPLETE = 2   /* they would not */
 } sq_recall;
 
-/* choose, if that needs no lock. */
+/* choose, if that needs no lock. It counts as a call toward the next re-check. */
 sq_recall sq_autotuner_recall(const seqtune_autotuner *autotuner, const int64_t *sizes,
                               size_t size_count, seqtune_decision *decision);
+/* The same, but it is no call, and gives the answer even if a re-check is due. */
+sq_recall sq_autotuner_peek(const seqtune_autotuner *autotuner, const int64_t *sizes,
+                            size_t size_count, seqtune_decision *decision);

@@ -9,7 +9,23 @@
 
 #define SQ_CLEAR_LEAD 2.0f   /* standard errors between two trials that end the slower one */
 #define SQ_LEAST_NOISE 0.02f /* of a log time, since a few repeats may agree by chance */
-#define SQ_EARLY_TRIALS 3    /* that are timed once each before any is repeated */
+/* Standard deviations of one run by which a trial must change to show that the machine has. */
+#define SQ_CLEAR_CHANGE 4.0f
+#define SQ_SINGLE_RUN_DOUBT 0.1f /* in log time, against one run that seems the fastest so far */
+
+/* ---- Re-checks. These were set on made-up clocks with 0 to 10% noise. ---- */
+
+#define SQ_TIMING_SECONDS 1e-5f /* what a timed call costs in choose and record, from Python */
+#define SQ_CHANGED_TIME 0.2f    /* in log time: four standard deviations of 5% noise */
+#define SQ_WORTH_A_CHANGE 0.02f /* the least lead, in log time, for which a choice is taken back   \
+                                 */
+#define SQ_CHANGE_LEAD 4.0f     /* standard errors beyond that, since a long run has many duels */
+#define SQ_PAIR_CLIP 0.25f      /* the most that one pair's difference counts, in log time */
+#define SQ_LEAST_PAIRS 8
+#define SQ_MOST_PAIRS 48
+#define SQ_FAILURE_BACKOFF 4.0f  /* each failure in a row makes a rival wait this much longer */
+#define SQ_DEBT 3.0f             /* timings that a rival may have before it has earned them */
+#define SQ_DEAREST_DUE 64.0f     /* in calls; a dearer timing, such as a compile, must be earned */
 
 /* ---- The variances of a cost's parts. A part is shared by similar configurations or is one
  * configuration's own, and it holds at all sizes, at nearby sizes or in one case. ---- */
@@ -46,7 +62,8 @@
 /* With no model, the cost expected of each tunable at an end of its range. It is divided by the
  * number of cases that have a say, since their timings know better. */
 #define SQ_EDGE_COST 0.04f
-#define SQ_ANSWER_LEAD 0.005f  /* by which decide's answer is expected to beat the rest */
-#define SQ_DARING 0.55f        /* the share of a candidate's variance that counts toward its gain */
-#define SQ_THRIFT 0.013f       /* the weight of what a trial itself is expected to cost */
-#define SQ_FIRST_CAUTION 0.19f /* standard deviations that count against a first choice */
+#define SQ_ANSWER_LEAD 0.005f /* by which decide's answer is expected to beat the rest */
+#define SQ_EXPLORATION_WEIGHT                                                                      \
+    0.55f /* the share of a candidate's variance that counts toward its gain */
+#define SQ_TRIAL_COST_WEIGHT 0.013f /* the weight of what a trial itself is expected to cost */
+#define SQ_FIRST_CAUTION 0.19f      /* standard deviations that count against a first choice */

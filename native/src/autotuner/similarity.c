@@ -72,7 +72,7 @@ static void compare_rows(const workspace *space, float *logs) {
     size_t rows = forecast->row_count, count = (size_t)forecast->kernel->size_count;
     for (size_t row = 0; row < rows; row++) {
         for (size_t at = 0; at < count; at++)
-            logs[row * count + at] = log2f((float)forecast->rows[row][at]);
+            logs[row * count + at] = sq_size_log(forecast->rows[row][at]);
         for (size_t other = 0; other <= row; other++) {
             float distance = sq_case_distance(count, forecast->rows[row], logs + row * count,
                                               forecast->rows[other], logs + other * count);

@@ -1,12 +1,13 @@
 #include "autotuner/state.h"
 
 void sq_autotuner_learned(seqtune_autotuner *autotuner, size_t first) {
-    const sq_history *history = &autotuner->steering.history;
+    sq_history *history = &autotuner->steering.history;
     /* Timings alone do not change a winner, but with no trials there are no winners. */
     while (autotuner->steering.trials && first < history->entry_count &&
            history->entries[first].kind < SQ_FAILED)
         first++;
-    if (first < history->entry_count) sq_memo_forget_all(&autotuner->memo);
+    if (first < history->entry_count || history->is_upset) sq_memo_forget_all(&autotuner->memo);
+    history->is_upset = false;
 }
 
 bool sq_autotuner_enter(seqtune_autotuner *autotuner) {

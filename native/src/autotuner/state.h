@@ -17,7 +17,10 @@ struct seqtune_autotuner {
 /* Takes the lock, and learns what other processes have stored. False where sq_lock_take is: the
  * caller must then do without the history. */
 bool sq_autotuner_enter(seqtune_autotuner *autotuner);
+/* The same, for a call that cannot do without it. `autotuner` may be NULL. */
+seqtune_status sq_autotuner_enter_or_fail(seqtune_autotuner *autotuner, seqtune_error *error);
 /* Stores the new entries, and releases the lock. */
 void sq_autotuner_leave(seqtune_autotuner *autotuner);
-/* The entries from `first` on were merged. */
+/* The entries from `first` on were merged. Empties the memo if that, or anything since the last
+ * call, may have changed an answer. */
 void sq_autotuner_learned(seqtune_autotuner *autotuner, size_t first);

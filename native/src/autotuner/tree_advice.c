@@ -46,7 +46,7 @@ static bool was_tried(const sq_history *history, const sq_case *own,
 static bool borrow(const sq_history *history, const sq_case *lender, const int64_t *sizes,
                    seqtune_decision *decision) {
     const seqtune_tuner *tuner = history->tuner;
-    const sq_trial *best = sq_race_best(history, lender);
+    const sq_trial *best = sq_race_favourite(history, lender);
     seqtune_decision answer;
     answer.size = sizeof answer;
     if (!best || tuner->model->form->decide(tuner, lender->sizes, &answer, NULL)) return false;
@@ -67,7 +67,7 @@ static seqtune_status resume(const sq_history *history, const sq_case *own, seqt
         sq_seen_get(&history->configurations, trial->configuration, &told);
         if (trial->failed)
             SQ_TRY(seqtune_search_tell_failure(search, &told, error));
-        else if (trial->repeat_count)
+        else if (sq_trial_runs(trial))
             SQ_TRY(seqtune_search_tell(search, &told, exp(fmax(fmin(trial->log_time, 700), -700)),
                                        error));
         if (sq_decision_equal(&told, next)) SQ_TRY(seqtune_search_ask(search, next, error));
