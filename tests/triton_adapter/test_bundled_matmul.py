@@ -8,6 +8,7 @@ from interpreted_triton import fake_gpus, torch, triton
 from toolchain import ROOT, run
 
 from runtime_plugin import Model
+from runtime_plugin.adapters.triton.operands import matmul_sizes, operand_layouts
 from runtime_plugin.triton import Pruner, current_machine
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -58,6 +59,29 @@ def test_sizes_come_from_arguments_or_from_shapes_and_names_may_differ():
     names = {"BLOCK_M": "BM", "BLOCK_N": "BN", "BLOCK_K": "BK", "m": "rows"}
     arguments = {**tensors(half, half), "M": 9999, "rows": 48}
     assert kept(configs_named("BM", "BN", "BK"), arguments, names=names) == expected("float16")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "m"),
+    [
+        ((4096, 1, 64), (64, 32), 4096),
+        ((8, 512, 64), (8, 64, 32), 4096),
+        ((4096, 1, 64), (4096, 64, 32), 1),
+    ],
+)
+def test_a_batch_counts_as_rows_where_a_block_can_hold_them(a, b, m):
+    arguments = {"x": torch.empty(a, device="meta"), "w": torch.empty(b, device="meta")}
+    assert matmul_sizes(arguments) == {"m": m, "n": 32, "k": 64}
+
+
+def test_layouts_come_from_strides():
+    a, b = torch.empty(48, 64), torch.empty(64, 32)
+    for operands, layouts in [
+        ((a, b), ["row", "row"]),
+        ((a.T.contiguous().T, b.T.contiguous().T), ["col", "col"]),
+        ((a, b.T.contiguous()), ["row", "col"]),
+    ]:
+        assert [*operand_layouts(dict(zip("ab", operands, strict=True))).values()] == layouts
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-"""The sizes and the data type of a matmul, from the tensors of its call."""
+"""The sizes, the layouts and the data type of a matmul, from the tensors of its call."""
 
+import math
 import os
 import re
 from collections.abc import Collection, Mapping
@@ -9,6 +10,7 @@ from runtime_plugin.adapters.triton.configs import DTYPE
 from runtime_plugin.adapters.triton.gpus import current_architecture
 
 FIRST_WITH_TF32 = 80  # compute capability
+USUAL_BLOCK_ROWS = 128  # the most, among the Configs of Triton's tutorial and of Inductor
 _FULL_PRECISION = re.compile(r"""precision\s*=\s*["']ieee|allow_tf32\s*=\s*False""")
 
 
@@ -19,13 +21,34 @@ def tensors_of(arguments: Mapping[str, Any]) -> list[Any]:
 
 
 def matmul_sizes(arguments: Mapping[str, Any]) -> dict[str, int]:
-    """From the first two matrices, which are m by k, and k by n or n by k. Otherwise empty."""
-    shapes = [getattr(each, "shape", ()) for each in tensors_of(arguments)]
-    matrices = [tuple(shape)[-2:] for shape in shapes if len(shape) >= 2]
-    if len(matrices) < 2:
+    """From the first two matrices, which are m by k, and k by n or n by k. Otherwise empty.
+
+    The first one's batch counts as more rows, unless the second has a batch too and a block of
+    rows would then span several products.
+    """
+    if not (operands := _operands(arguments)):
         return {}
-    (m, k), (rows, columns) = matrices[:2]
-    return {"m": m, "n": columns if rows == k else rows, "k": k} if k in (rows, columns) else {}
+    (*batch, m, k), (*second_batch, rows, columns) = (each.shape for each in operands)
+    if math.prod(second_batch) == 1 or m >= USUAL_BLOCK_ROWS:
+        m *= math.prod(batch)
+    return {"m": m, "n": columns if rows == k else rows, "k": k}
+
+
+def operand_layouts(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """The variants: whether a, as m by k, and b, as k by n, lie by "row" or by "col"."""
+    operands = _operands(arguments)
+    if not (operands and all(hasattr(each, "stride") for each in operands)):
+        return {}
+    a, b = operands
+    a_by_row, b_by_row = (each.stride()[-1] == 1 or each.stride()[-2] != 1 for each in operands)
+    b_by_row ^= b.shape[-2] != a.shape[-1]  # it is given as n by k
+    return {"a_layout": "row" if a_by_row else "col", "b_layout": "row" if b_by_row else "col"}
+
+
+def _operands(arguments: Mapping[str, Any]) -> list[Any]:
+    """The first two matrices, if they can be multiplied."""
+    found = [each for each in tensors_of(arguments) if len(getattr(each, "shape", ())) >= 2][:2]
+    return found if len(found) == 2 and found[0].shape[-1] in found[1].shape[-2:] else []
 
 
 def operand_dtype(

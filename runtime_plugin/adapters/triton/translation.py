@@ -16,7 +16,7 @@ from runtime_plugin.adapters.triton.configs import (
     value_of,
 )
 from runtime_plugin.adapters.triton.launches import default_arguments, source_text
-from runtime_plugin.adapters.triton.operands import matmul_sizes, operand_dtype
+from runtime_plugin.adapters.triton.operands import matmul_sizes, operand_dtype, operand_layouts
 from runtime_plugin.decision import numbers_of
 from runtime_plugin.errors import SeqtuneError, did_you_mean
 from runtime_plugin.kernel.definition import Kernel
@@ -141,7 +141,9 @@ class Translation:
         """What neither the call nor the kernel gives takes the variant's default."""
         choices = self.kernel.variants
         unsaid = [name for name in choices if LEFT_TO_DEFAULT not in choices[name]]
-        variant = self._find(unsaid, default_arguments(kernel)) | self._find(choices, arguments)
+        layouts = operand_layouts(arguments) if self.model.name == MATMUL else {}
+        variant: dict[str, Any] = {name: layouts[name] for name in layouts if name in choices}
+        variant |= self._find(unsaid, default_arguments(kernel)) | self._find(choices, arguments)
         variant |= self._computed(choices, arguments)
         name = TENSOR_DTYPES if TENSOR_DTYPES in choices else DTYPE
         dtypes = [str(each.dtype) for each in arguments.values() if hasattr(each, "dtype")]
