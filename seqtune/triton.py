@@ -1,4 +1,7 @@
 """seqtune for Triton's kernels."""
 
-from runtime_plugin.triton import *  # noqa: F403
-from runtime_plugin.triton import __all__ as __all__
+from runtime_plugin.adapters.triton.estimates import estimate
+from runtime_plugin.triton import Pruner, autotune, current_machine
+from seqtune._triton_training import train
+
+__all__ = ["Pruner", "autotune", "current_machine", "estimate", "train"]

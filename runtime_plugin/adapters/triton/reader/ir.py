@@ -20,6 +20,8 @@ ATOMICS = frozenset({"atomic_rmw", "atomic_cas", "descriptor_reduce"})
 ACCESSES = LOADS | STORES | ATOMICS  # the first operand of each says where
 PRODUCTS = frozenset({"dot", "dot_scaled"})
 LOOPS = frozenset({"for", "while"})
+REDUCTIONS = frozenset({"reduce", "scan"})
+CASTS = frozenset({"extsi", "extui", "trunci", "index_cast", "bitcast", "ptr_to_int", "int_to_ptr"})
 _MASK_OPERAND = {"load": 1, "store": 2, "atomic_rmw": 2}
 
 # Triton's bindings give few attributes, and others in each release. Its text has them all.
@@ -70,6 +72,15 @@ class Op:
     regions: list[list[Block]]
 
     @property
+    def place(self) -> list[int]:
+        """Of an access: its pointers, or its descriptor and the block's offsets."""
+        if not self.name.startswith("descriptor"):
+            return self.ins[:1]
+        if self.name in LOADS:
+            return self.ins
+        return self.ins[:3] if self.name == "descriptor_scatter" else [self.ins[0], *self.ins[2:]]
+
+    @property
     def mask(self) -> int | None:
         place = _MASK_OPERAND.get(self.name, len(self.ins))
         return self.ins[place] if place < len(self.ins) else None
@@ -105,14 +116,25 @@ class Program:
         return dict(flows)
 
     def sources(self, values: Iterable[int]) -> set[int]:
-        """These values, and all that they are computed from."""
+        """These values, and all that they are computed from, as far back as any float."""
         found, waiting = set(), list(values)
         while waiting:
-            if (value := waiting.pop()) not in found:
+            if (value := waiting.pop()) not in found and self.types[value].kind != "float":
                 found.add(value)
                 maker = self.makers.get(value)
                 waiting += self.flows.get(value, maker.ins if maker else ())
         return found
+
+    @cached_property
+    def addressing(self) -> set[int]:
+        """The values that decide where the program goes, and what memory it touches."""
+        deciding: list[int] = []
+        for op in self.ops:
+            if op.name in ACCESSES:
+                deciding += [*op.place, *(() if op.mask is None else [op.mask])]
+            elif op.name in ("for", "if", "condition", "cond_br"):
+                deciding += op.ins[: 3 if op.name == "for" else 1]
+        return self.sources(deciding)
 
     def _passed(self, op: Op, function: list[Block]) -> Iterator[tuple[list[int], list[int]]]:
         blocks = [region[0] for region in op.regions if region]
