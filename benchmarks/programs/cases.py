@@ -46,8 +46,9 @@ def read(case):
 def counted(name):
     """For each case: its machine, each Config's counts, and each one's seconds, infinite if it
     failed. They stay in Triton's cache until the reader changes."""
-    sources = [*sorted(Path(reader.__file__).parent.glob("*.py")), Path(estimator.__file__)]
-    key = repr((name, MATMUL_STRIDE, triton.__version__, [each.read_text() for each in sources]))
+    sources = [each.read_text() for each in sorted(Path(reader.__file__).parent.glob("*.py"))]
+    fields = estimator.Counts._fields, estimator.Product._fields
+    key = repr((name, MATMUL_STRIDE, triton.__version__, sources, fields))
     folder = get_cache_manager(hashlib.sha256(key.encode()).hexdigest())
     if path := folder.get_file("counts.pickle"):
         rows = pickle.loads(Path(path).read_bytes())
