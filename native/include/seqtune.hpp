@@ -309,8 +309,9 @@ class Store {
 };
 
 struct AutotunerOptions {
-    std::optional<size_t> trials = {}; /* the most that a case tries; else SEQTUNE_TRIALS, or 8 */
-    std::string version = {};          /* of the tuned code: change it when that changes */
+    std::optional<size_t> trials = {};  /* the most that a case tries; else SEQTUNE_TRIALS, or 8 */
+    std::string version = {};           /* of the tuned code: change it when that changes */
+    std::optional<double> recheck = {}; /* the share of a settled case's time; else 0.02 */
 };
 
 /* Learns the best decisions from the program's own runs. */
@@ -323,6 +324,7 @@ class Autotuner {
         if (!options.trials) detail::call(seqtune_default_trials, &trials);
         seqtune_autotuner_options all = SEQTUNE_AUTOTUNER_OPTIONS_INIT;
         all.version = detail::c_text(options.version);
+        all.recheck = options.recheck.value_or(all.recheck);
         all.machine_name = tuner.machine_.name();
         std::vector<const char *> folders;
         if (store.folders_) {
@@ -334,9 +336,9 @@ class Autotuner {
     }
 
     /* Calls `work(decision)` once, and gives what that gives. A trial is timed until `work`
-     * returns, so it must wait for whatever it starts. */
+     * returns, so it must wait for whatever it starts. One that throws is a passing failure. */
     template <class Work> decltype(auto) run(const Sizes &sizes, Work &&work) const {
-        const Decision decision = choose(sizes);
+        const Decision decision = choose_to_run(sizes);
         const Stopwatch stopwatch(get(), sizes, decision);
         return std::forward<Work>(work)(decision);
     }
@@ -364,11 +366,28 @@ class Autotuner {
         return decision;
     }
 
+    /* Forgets the case of these sizes, or every case; in the store too. */
+    void reset(const Sizes &sizes) const {
+        detail::call(seqtune_autotuner_reset, get(), sizes.data(), sizes.size());
+    }
+    void reset() const { detail::call(seqtune_autotuner_reset_all, get()); }
+
     /* The first trouble with the store's files, for the program's log; or nullptr. */
     const char *store_problem() const noexcept { return seqtune_autotuner_store_problem(get()); }
     seqtune_autotuner *get() const noexcept { return handle_.get(); }
 
   private:
+    /* When every configuration has thrown, the library says so once and forgets. That must not
+     * fail this call, whose input may be good. */
+    Decision choose_to_run(const Sizes &sizes) const {
+        try {
+            return choose(sizes);
+        } catch (const Error &error) {
+            if (error.status() != SEQTUNE_NOTHING_FITS) throw;
+            return choose(sizes);
+        }
+    }
+
     /* Records a trial as it goes out of scope. A timing that there is no room for is dropped. */
     class Stopwatch {
       public:
@@ -376,23 +395,36 @@ class Autotuner {
 
         Stopwatch(seqtune_autotuner *autotuner, const Sizes &sizes, const Decision &decision)
             : autotuner_(autotuner), sizes_(sizes), decision_(decision) {
-            if (decision.trial()) exceptions_ = std::uncaught_exceptions(), start_ = Clock::now();
+            if (!decision.trial()) return;
+            exceptions_ = std::uncaught_exceptions();
+            earlier_trials_ = trial_time;
+            start_ = Clock::now();
         }
         Stopwatch(const Stopwatch &) = delete;
         ~Stopwatch() {
             if (!decision_.trial()) return;
-            std::chrono::duration<double> time =
-                (std::max)(Clock::now() - start_, Clock::duration(1));
-            if (std::uncaught_exceptions() > exceptions_) return;
-            seqtune_autotuner_record(autotuner_, sizes_.data(), sizes_.size(), decision_.get(),
-                                     time.count(), nullptr);
+            auto time = (std::max)(Clock::now() - start_, Clock::duration(1));
+            auto inner_trials = trial_time - earlier_trials_;
+            trial_time = earlier_trials_ + time;
+            if (std::uncaught_exceptions() > exceptions_)
+                seqtune_autotuner_record_passing_failure(autotuner_, sizes_.data(), sizes_.size(),
+                                                         decision_.get(), nullptr);
+            else if (inner_trials < time / INNER_TRIAL_PARTS + Clock::duration(1))
+                seqtune_autotuner_record(autotuner_, sizes_.data(), sizes_.size(), decision_.get(),
+                                         std::chrono::duration<double>(time).count(), nullptr);
         }
 
       private:
+        /* A time says little while more than one part in so many went to trials of the code that
+         * it calls. Their re-checks take a fiftieth. */
+        static constexpr int INNER_TRIAL_PARTS = 10;
+        static inline thread_local Clock::duration trial_time{};
+
         seqtune_autotuner *autotuner_;
         const Sizes &sizes_;
         const Decision &decision_;
         int exceptions_ = 0;
+        Clock::duration earlier_trials_{};
         Clock::time_point start_;
     };
 

@@ -12,7 +12,7 @@
 #define SEQTUNE_AUTOTUNER_H
 
 #define SEQTUNE_AUTOTUNER_OPTIONS_INIT                                                             \
-    { sizeof(seqtune_autotuner_options), NULL, NULL, NULL, 0, 0, 0.02 }
+    { sizeof(seqtune_autotuner_options), NULL, NULL, NULL, 0, 0.02 }
 #define SEQTUNE_MERGE_COUNTS_INIT SEQTUNE_ZEROED_(seqtune_merge_counts)
 
 #ifdef __cplusplus
@@ -29,9 +29,7 @@ typedef struct seqtune_autotuner_options {
      * them from SEQTUNE_STORE, split at colons; any other pointer with a count of 0 gives none. */
     const char *const *folders;
     size_t folder_count;
-    int64_t read_once; /* 1 to read the store now and never again, as ranks that must agree do */
-    double
-        recheck; /* the share of a settled case's time for re-checks: 0.02 at first, 0 for none */
+    double recheck; /* the share of a settled case's time that goes to re-checks; 0 for none */
 } seqtune_autotuner_options;
 
 /* What a merge made of its lines. Those that it knew already are in no count. */

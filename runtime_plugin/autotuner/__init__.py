@@ -27,8 +27,8 @@ class Autotuner(_fast.AutotunerBase):
 
     `trials` is the most configurations that one case tries: by default SEQTUNE_TRIALS, or 8.
     `store` is a folder that keeps the timings, and that processes may share; or a list of folders,
-    of which the last is written. Its default is SEQTUNE_STORE, and `[]` is none. With `read_once`,
-    what other processes add later is not used. Timings of another `version` of the code never are.
+    of which the last is written. Its default is SEQTUNE_STORE, and `[]` is none. Timings of
+    another `version` of the code are not used.
     `recheck` is the share of a settled case's time that goes to checking its choice again.
     """
 
@@ -45,8 +45,6 @@ class Autotuner(_fast.AutotunerBase):
         store: Folder | Sequence[Folder] | None = None,
         version: str | int | None = "",
         recheck: float = 0.02,
-        *,
-        read_once: bool = False,
     ) -> None:
         import logging
 
@@ -73,7 +71,6 @@ class Autotuner(_fast.AutotunerBase):
             paths = [ffi.new("char[]", path) for path in _paths(store)]
             options.folders = folders = ffi.new("char *[]", [*paths, ffi.NULL])
             options.folder_count = len(folders) - 1
-        options.read_once = self._read_once = bool(read_once)
         out = ffi.new("seqtune_autotuner **")
         call(lib.seqtune_autotuner_create, tuner._handle, min(self.trials, 2**31), options, out)
         self._handle = ffi.gc(out[0], lib.seqtune_autotuner_free)
@@ -149,7 +146,7 @@ class Autotuner(_fast.AutotunerBase):
 
     def __reduce__(self) -> tuple[Any, ...]:
         arguments = self.tuner, self.trials, self._folders, self.version, self.recheck
-        return _restored, (arguments, {"read_once": self._read_once}, self.to_bytes())
+        return _restored, (arguments, self.to_bytes())
 
     def __repr__(self) -> str:
         return f"<Autotuner of {self.tuner.model.name} on {self.tuner.machine.name}>"
@@ -240,7 +237,7 @@ def _save(reference: Callable[[], Autotuner | None]) -> None:
         lib.seqtune_autotuner_save(autotuner._handle, ffi.NULL)
 
 
-def _restored(arguments: tuple[Any, ...], options: dict[str, Any], data: bytes) -> Autotuner:
-    autotuner = Autotuner(*arguments, **options)
+def _restored(arguments: tuple[Any, ...], data: bytes) -> Autotuner:
+    autotuner = Autotuner(*arguments)
     autotuner.merge(data)
     return autotuner

@@ -34,7 +34,7 @@ def use(program, tmp_path):
     return printed
 
 
-@pytest.mark.parametrize("case", ["values"])
+@pytest.mark.parametrize("case", ["values", "results", "nested"])
 def test_values_results_and_exceptions(use, case):
     assert use(case) == []
 

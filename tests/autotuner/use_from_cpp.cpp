@@ -92,6 +92,27 @@ static void results() {
             thrown++;
         }
     CHECK(thrown > 0 && thrown < 5 && tuner.best({100})["ms"] != 9);
+
+    for (calls = 0; calls < 10; calls++) try { // a bad input, which every configuration refuses
+            tuner.run({7}, [](const Decision &) { throw std::range_error("bad input"); });
+        } catch (const std::range_error &) {
+        }
+    const Decision winner = tuner.best({100});
+    tuner.record_failure({100}, winner);
+    CHECK(tuner.best({100})["ms"] != winner["ms"]);
+    tuner.reset({100});
+    CHECK(tuner.choose({100}).trial());
+}
+
+static void nested() {
+    const Autotuner outer(nap(), seqtune::Store::none());
+    const Autotuner inner(nap(), seqtune::Store::none(), {8, "", /* recheck */ 0});
+    auto call = [&] {
+        outer.run({1}, [&](auto &) { inner.run({1}, [](auto &) { work(0, 1); }); });
+        return seqtune_autotuner_line_count(outer.get()) > 1;
+    };
+    while (inner.choose({1}).trial()) CHECK(!call());
+    CHECK(call());
 }
 
 static void format_1(const std::filesystem::path &folder) {
@@ -110,6 +131,7 @@ int main(int argc, char **argv) {
     if (name == "three_lines") three_lines();
     if (name == "values") values();
     if (name == "results") results();
+    if (name == "nested") nested();
     if (name == "format_1") format_1(argv[2]);
     if (name == "default") settle(Autotuner(nap()));
     if (name == "two") settle(Autotuner(nap(), {"shipped/", "~/.cache/app"}));

@@ -28,8 +28,7 @@ PIN(offsetof(seqtune_autotuner_options, version) == 8);
 PIN(offsetof(seqtune_autotuner_options, machine_name) == 16);
 PIN(offsetof(seqtune_autotuner_options, folders) == 24);
 PIN(offsetof(seqtune_autotuner_options, folder_count) == 32);
-PIN(offsetof(seqtune_autotuner_options, read_once) == 40);
-PIN(offsetof(seqtune_autotuner_options, recheck) == 48);
+PIN(offsetof(seqtune_autotuner_options, recheck) == 40);
 
 PIN(sizeof(seqtune_merge_counts) == 32);
 PIN(offsetof(seqtune_merge_counts, learned) == 8);

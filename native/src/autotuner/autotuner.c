@@ -35,7 +35,6 @@ static seqtune_status set_up(seqtune_autotuner *autotuner, const seqtune_tuner *
                          options->folder_count, error));
     sq_store_import(&autotuner->store);
     sq_store_read(&autotuner->store);
-    autotuner->store.ignores_others = options->read_once;
     sq_autotuner_learned(autotuner, 0);
     atomic_init(&autotuner->line_count, history->entry_count + 1);
     return SEQTUNE_OK;

@@ -80,7 +80,6 @@ static bool learn(void *context, sq_span lines) {
         sq_span head = sq_span_of(store->owner->head);
         store->has_head = has_line(lines, sq_line_take(&head));
     }
-    if (store->ignores_others) return true;
     bool was_saved = store->saved == store->history->entry_count;
     seqtune_merge_counts counts = {0};
     seqtune_status status = sq_lines_merge(store->history, store->owner, lines, &counts, NULL);
@@ -103,7 +102,7 @@ static void read_file(sq_store *store, sq_store_file *file) {
 }
 
 void sq_store_read(sq_store *store) {
-    for (size_t at = 0; at < store->folders.count && !store->ignores_others; at++)
+    for (size_t at = 0; at < store->folders.count; at++)
         if (sq_store_file_has_news(&store->files[at])) read_file(store, &store->files[at]);
 }
 

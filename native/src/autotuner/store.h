@@ -15,7 +15,6 @@ typedef struct sq_store {
     sq_store_file *files;
     size_t saved;            /* the first entry that may be in no file */
     bool has_head, has_time; /* whether the written file has these two lines from us */
-    bool ignores_others;     /* it learns no more from its files */
     atomic_bool has_problem; /* once it is set, `problem` never changes, and needs no lock */
     seqtune_error problem;
 } sq_store;
