@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from offline_trainer.matrix.clustergram import plot_matrix
     from offline_trainer.matrix.completion import complete
     from offline_trainer.matrix.predictor_trainer import train_predictor
+    from offline_trainer.matrix.ranking_plot import plot_ranking
+    from offline_trainer.matrix.search import search_systems
     from offline_trainer.matrix.selection import select_systems
     from offline_trainer.matrix.validation import validate_matrix
     from offline_trainer.measure.collecting import collect
@@ -31,6 +33,8 @@ _HOMES: dict[str, str] = {
     "train": "learn.training",
     "complete": "matrix.completion",
     "plot_matrix": "matrix.clustergram",
+    "plot_ranking": "matrix.ranking_plot",
+    "search_systems": "matrix.search",
     "select_systems": "matrix.selection",
     "train_predictor": "matrix.predictor_trainer",
     "validate_matrix": "matrix.validation",
@@ -47,7 +51,9 @@ __all__: list[str] = [
     "complete",
     "evaluate",
     "plot_matrix",
+    "plot_ranking",
     "run",
+    "search_systems",
     "select_systems",
     "train",
     "train_predictor",

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from offline_trainer.cli.common import (
-    Command,
     format_option,
     print_json,
     print_table,
     scheduler_option,
     seed_option,
 )
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from offline_trainer.matrix.matrix_reader import MatrixTable
+from offline_trainer.cli.matrix_options import read, reads_times
+from offline_trainer.cli.matrix_ranking import search, select
 
 _PAPER_COLUMNS = {
     "pi_lm": "Π LM",
@@ -33,7 +29,6 @@ _MEASURES = {
     "epsilon": "ε: the loss from picking the predicted best of the k hidden systems",
     "epsilon_overall": "ε overall: the loss from picking the predicted best of all systems",
 }
-_TABLE_ROWS = 20
 
 
 @click.group("matrix")
@@ -45,31 +40,12 @@ def command() -> None:
     """
 
 
-def _reads_times(function: Command) -> Command:
-    for decorate in (
-        click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
-        click.option("--higher-is-better", is_flag=True, help="The cells are scores, not times."),
-        click.option(
-            "--rows",
-            type=click.Choice(["systems", "programs"]),
-            help="What the rows are.  [default: as the header says, or else systems]",
-        ),
-        click.argument("times"),
-    ):
-        function = decorate(function)
-    return function
-
-
-def _read(times: str, reading: dict[str, Any]) -> MatrixTable:
-    from offline_trainer.matrix.matrix_reader import read_matrix
-
-    loaded = read_matrix(times, **reading)
-    click.echo(f"Read {loaded.describe()}.", err=True)
-    return loaded
+command.add_command(select)
+command.add_command(search)
 
 
 @command.command()
-@_reads_times
+@reads_times
 @click.option("-o", "--output", metavar="FILLED.csv", help="[default: standard output]")
 @click.option("--intervals", metavar="FILE.csv", help="Also list each filled cell's 90% interval.")
 @seed_option
@@ -83,7 +59,7 @@ def complete(
 
     for path in filter(None, (output, intervals)):
         completion.check_csv_name(path)
-    loaded = _read(times, reading)
+    loaded = read(times, reading)
     result = completion.fill(loaded.matrix, seed)
     rows = completion.filled_rows(loaded, result)
     if intervals:
@@ -98,96 +74,19 @@ def complete(
 
 
 @command.command()
-@_reads_times
+@reads_times
 @click.option("-o", "--output", required=True, metavar="PREDICTOR.onnx")
 @seed_option
 def train(times: str, output: str, seed: int, **reading: Any) -> None:
     """Write a predictor, which the C library runs."""
     from offline_trainer.matrix import predictor_trainer
 
-    predictor_trainer.train(_read(times, reading).matrix, seed).save(output)
+    predictor_trainer.train(read(times, reading).matrix, seed).save(output)
     click.echo(f"Wrote {output}.", err=True)
 
 
 @command.command()
-@_reads_times
-@click.argument("more", nargs=-1, metavar="")  # the names after the first of --among
-@click.option("--program", metavar="NAME", help="One of the matrix's programs.")
-@click.option("--known", metavar="FILE", help="A new program: systems and times, as CSV or JSON.")
-@click.option("--among", multiple=True, metavar="SYSTEM...", help="Rank only these systems.")
-@click.option(
-    "--top",
-    type=click.IntRange(1),
-    metavar="K",
-    help=f"How many to list.  [default: {_TABLE_ROWS} in a table, all in JSON]",
-)
-@format_option("table", "json")
-@seed_option
-def select(
-    times: str,
-    more: tuple[str, ...],
-    program: str | None,
-    known: str | None,
-    among: tuple[str, ...],
-    top: int | None,
-    style: str,
-    seed: int,
-    **reading: Any,
-) -> None:
-    """Rank the systems for a program, and suggest which to time next.
-
-    TIMES may also be a predictor.
-    """
-    from offline_trainer.matrix import selection
-    from offline_trainer.matrix.predictor_file import is_predictor
-
-    if more and not among:
-        raise click.UsageError(f"Got unexpected extra argument ({more[0]})")
-    selection.check_question(program, known)
-    if not is_predictor(times):
-        asked = selection.ask_matrix(_read(times, reading).matrix, program, known, seed)
-    elif any(reading.values()):
-        raise click.UsageError("A predictor keeps the way that `train` read its table.")
-    else:
-        asked = selection.ask_predictor(times, program, known)
-    systems = set(asked.systems)
-    names = [
-        name.strip()
-        for given in (*among, *more)
-        for name in ([given] if given in systems else given.split(","))
-    ]
-    ranking = selection.rank(asked, names or None)
-    _print_ranking(ranking, top, style, "score" if asked.higher_is_better else "seconds")
-
-
-def _print_ranking(ranking: pd.DataFrame, top: int | None, style: str, unit: str) -> None:
-    suggested = list(ranking[ranking.time_next > 0].sort_values("time_next").index)
-    records = ranking.drop(columns="time_next").reset_index().to_dict("records")
-    if style == "json":
-        print_json({"systems": records[:top], "time_next": suggested})
-        return
-    shown = [
-        [each["system"], _short(each["seconds"]), _interval(each)]
-        for each in records[: top or _TABLE_ROWS]
-    ]
-    print_table(["system", unit, "90% interval"], shown)
-    if len(shown) < len(records):
-        click.echo(f"and {len(records) - len(shown):,} more")
-    advice = ", ".join(suggested) or "nothing; no other system is likely to be better"
-    click.echo(f"\nTime next: {advice}")
-
-
-def _interval(record: dict[Any, Any]) -> str:
-    ends = f"{_short(record['low'])} to {_short(record['high'])}"
-    return "measured" if record["measured"] else ends
-
-
-def _short(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= value < 1e9 else f"{value:.4g}"
-
-
-@command.command()
-@_reads_times
+@reads_times
 @click.option(
     "-R",
     "--repetitions",
@@ -207,7 +106,7 @@ def validate(
     from offline_trainer.matrix import validation
     from offline_trainer.parallel import scheduled_on
 
-    matrix = _read(times, reading).matrix
+    matrix = read(times, reading).matrix
     with scheduled_on(scheduler):
         scores = validation.validate(matrix, repetitions, seed)
     if style == "json":
@@ -226,7 +125,7 @@ def validate(
 
 
 @command.command()
-@_reads_times
+@reads_times
 @click.option(
     "-o", "--output", default="clustergram.png", show_default=True, help="A PNG, SVG or PDF file."
 )
@@ -258,7 +157,7 @@ def plot(
     from offline_trainer.data.tables import csv_text
     from offline_trainer.matrix import clustergram
 
-    members = clustergram.plot(_read(times, reading).matrix, output, palette, clusters, per_program)
+    members = clustergram.plot(read(times, reading).matrix, output, palette, clusters, per_program)
     click.echo(f"Wrote {output}.", err=True)
     groups = {
         str(axis): list(part.groupby("cluster").name.agg(list))

@@ -1,13 +1,11 @@
 """`plot`: the clustergram, laid out as in the paper, with a row for each program."""
 
-import io
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Colormap, LinearSegmentedColormap
@@ -15,22 +13,19 @@ from matplotlib.figure import Figure
 
 from offline_trainer.data.tables import Data
 from offline_trainer.matrix.clusters import Clustering, cluster
-from offline_trainer.matrix.default.factors import fit_factors
+from offline_trainer.matrix.default.factors import without_holes
 from offline_trainer.matrix.matrix import Matrix, counted
 from offline_trainer.matrix.matrix_reader import read_matrix
+from offline_trainer.matrix.pictures import LONGEST_LABEL, shortened, write_picture
 from runtime_plugin import SeqtuneError
-from runtime_plugin.files import write_atomically
 
 PALETTES = {
     "safe": colormaps["RdBu_r"].with_extremes(bad="0.55"),
     "paper": LinearSegmentedColormap.from_list("paper", ["#00ff00", "black", "#ff0000"])
     .with_extremes(bad="0.75"),
 }  # fmt: skip
-_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_STYLE = {"text.parse_math": False, "font.size": 9, "svg.hashsalt": "seqtune"}
 _MOST_LABELS = 90  # on one axis; past it, the clusters are numbered instead
 _MOST_LINKS = 400  # the highest ones; lower links are finer than a pixel
-_LONGEST_LABEL = 40
 
 
 def plot_matrix(
@@ -52,23 +47,16 @@ def plot_matrix(
 def plot(
     matrix: Matrix, path: str, palette: str, clusters: int | None, per_program: bool
 ) -> pd.DataFrame:
-    kind = os.path.splitext(path)[1][1:].lower()
-    if kind not in _UNDATED:
-        raise SeqtuneError(f"{path}: give the picture a name that ends in .png, .svg or .pdf")
     if palette not in PALETTES:
         raise SeqtuneError(f'the palette is "{palette}". Write "safe" or "paper".')
     if clusters is not None and clusters < 1:
         raise SeqtuneError(f"clusters is {clusters}. Ask for 1 or more.")
-    logs, dense = matrix.logs, _dense(matrix.logs)
+    logs, dense = matrix.logs, without_holes(matrix.logs)
     centre = dense.mean(axis=0) if per_program else np.nanmean(logs)
     systems, programs = cluster(dense - centre, clusters), cluster((dense - centre).T, clusters)
 
-    content = io.BytesIO()
-    with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = _draw(matrix, logs - centre, systems, programs, PALETTES[palette], per_program)
-        figure.savefig(content, format=kind, dpi=150, metadata=_UNDATED[kind])
-    write_atomically(path, content.getvalue())
+    tiles, colours = logs - centre, PALETTES[palette]
+    write_picture(path, lambda: _draw(matrix, tiles, systems, programs, colours, per_program))
     members = [
         (axis, number, names[index])
         for axis, names, found in (
@@ -78,17 +66,6 @@ def plot(
         for number, index in zip(found.clusters.tolist(), found.order, strict=True)
     ]
     return pd.DataFrame(members, columns=["axis", "cluster", "name"])
-
-
-def _dense(logs: np.ndarray) -> np.ndarray:
-    """Distances need every cell. The picture still shows a hole as a hole."""
-    known = ~np.isnan(logs)
-    if known.all():
-        return logs
-    dense = np.full(logs.shape, np.nanmean(logs))
-    live = known.any(axis=0)
-    dense[:, live] = fit_factors(logs[:, live]).fill(logs[:, live])
-    return dense
 
 
 def _draw(
@@ -140,7 +117,7 @@ def _draw(
 
 
 def _label_inches(names: Sequence[str]) -> float:
-    return 0.07 * min(max(map(len, names)), _LONGEST_LABEL) if len(names) <= _MOST_LABELS else 0.0
+    return 0.07 * min(max(map(len, names)), LONGEST_LABEL) if len(names) <= _MOST_LABELS else 0.0
 
 
 def _label(axes: Axes, matrix: Matrix, systems: Clustering, programs: Clustering) -> None:
@@ -151,16 +128,11 @@ def _label(axes: Axes, matrix: Matrix, systems: Clustering, programs: Clustering
         (axes.xaxis, "system", matrix.systems, systems.order, 90),
         (axes.yaxis, "program", matrix.programs, programs.order, 0),
     ):
-        shown = [_shortened(names[index]) for index in order] if len(order) <= _MOST_LABELS else []
+        shown = [shortened(names[index]) for index in order] if len(order) <= _MOST_LABELS else []
         size = 9 if len(shown) <= 50 else 7
         axis.set_ticks(np.arange(len(shown)) + 0.5, shown, rotation=angle, fontsize=size)
         grey = "; grey cells have no time" if angle and np.isnan(matrix.values).any() else ""
         axis.set_label_text(counted(len(names), noun) + grey)
-
-
-def _shortened(name: str) -> str:
-    name, half = " ".join(name.split()), _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _draw_tree(axes: Axes, clustering: Clustering, across: bool) -> None:

@@ -26,6 +26,11 @@ class Matrix:
         return np.log(self.values)
 
     @property
+    def sign(self) -> int:
+        """Times this, a lower log is the better one."""
+        return -1 if self.higher_is_better else 1
+
+    @property
     def holes(self) -> np.ndarray:
         return np.isnan(self.values) & ~self.failed
 

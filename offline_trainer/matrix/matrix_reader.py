@@ -22,6 +22,7 @@ _PROGRAM_WORDS = {"program", "benchmark", "application", "app", "workload", "ker
 _FAILURE = re.compile(r"\W*(fail(ed|ure)?|timed?[ _-]?out|error|crash(ed)?|dnf|oom)\b.*", re.I)
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.I)
 _SUMMARIES = {"total", "sum", "mean", "average", "median", "geomean", "geometric_mean"}
+_PRICE = re.compile(r"(hourly_)?(price|cost|usd|eur|dollar)s?(_usd|_eur)?(_(per_)?(h|hr|hour))?")
 _ALIKE = 2  # a number this near to the range of a column's times could be one of them
 _LEAST, _MOST = 1e-30, 1e30  # so that no prediction overflows
 
@@ -154,6 +155,13 @@ def _kept_columns(table: Table, ignore: Iterable[str]) -> list[Column]:
             )
         ignored.add(id(column))
     columns = [column for column in table.columns if id(column) not in ignored]
+    for column in columns[1:]:
+        if len(columns) > 3 and _PRICE.fullmatch(fold(column.name)):
+            warn(
+                f'{table.source}: the column "{column.name}" is left out, as prices. '
+                "If it holds a program's times, give it another name."
+            )
+            columns = [each for each in columns if each is not column]
     if len(columns) > 2 and not columns[0].name and _is_text(columns[1]):
         return columns[1:] if not _is_text(columns[0]) else columns  # pandas' row numbers
     return columns

@@ -1,47 +1,46 @@
 """`select`: ranks systems for a program, and suggests which to time next."""
 
-import json
-import math
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
-from offline_trainer.data.tables import Column, Data, Table, fold, read_table
-from offline_trainer.data.tables.files import decode, read_bytes
-from offline_trainer.data.timings.measures import PER_SECOND
+from offline_trainer.data.tables import Data
+from offline_trainer.matrix.by_system import BySystem, read_known
 from offline_trainer.matrix.completion import fill
+from offline_trainer.matrix.default.factors import without_holes
+from offline_trainer.matrix.gains import DEVIATIONS_IN_MARGIN, KnownPrograms, gains_from_intervals
 from offline_trainer.matrix.matrix import Matrix, find_names
-from offline_trainer.matrix.matrix_reader import is_time, read_matrix, read_values, with_first_row
+from offline_trainer.matrix.matrix_reader import read_matrix
+from offline_trainer.matrix.objective import Objective, read_objective
 from offline_trainer.matrix.predictor_file import is_predictor, read_stored
 from runtime_plugin import Predictor, SeqtuneError
 
-Known = Mapping[str, float | str | None] | pd.Series | Data
-
 _SUGGESTIONS = 3
 _LEAST_GAIN = 1e-4  # in log units; a timing that promises less is not worth suggesting
+_FEW_TIMINGS = 32  # with more, the intervals rest on enough of the program's own errors to advise
 
 
 @dataclass(frozen=True)
 class ProgramTimes:
-    """One program on every system. A measured system's margin is 0, and a failed one's is NaN."""
+    """One program on every system."""
 
-    source: str
-    systems: Sequence[str]
-    values: np.ndarray
+    measured: np.ndarray  # NaN where there is no time
+    failed: np.ndarray
+    logs: np.ndarray  # as predicted, and 90% sure to within the margins
     margins: np.ndarray
-    higher_is_better: bool
+    is_new: bool = False
 
 
 def select_systems(
     data: Data | Predictor,
     program: str | None = None,
-    known: Known | None = None,
+    known: BySystem | None = None,
     among: Iterable[str] | None = None,
     *,
+    prices: BySystem | None = None,
+    deadline: float | None = None,
     rows: str | None = None,
     higher_is_better: bool = False,
     ignore: str | Iterable[str] = (),
@@ -50,135 +49,122 @@ def select_systems(
     """Systems, best first, for one of the matrix's programs or for a new one with `known` times.
 
     `data` is a matrix or a predictor. The columns are seconds, low, high, measured, and time_next:
-    1, 2 and 3 for the systems most worth timing, and 0 for the rest.
+    1, 2 and 3 for the systems most worth timing, and 0 for the rest. `prices`, by the hour, add
+    the cost of a run, and a `deadline` in seconds adds meets_deadline.
     """
-    check_question(program, known)
-    if isinstance(data, Predictor) or is_predictor(data):
-        return rank(ask_predictor(data, program, known), among)
-    matrix = read_matrix(data, rows, higher_is_better, ignore).matrix
-    return rank(ask_matrix(matrix, program, known, seed), among)
+    matrix, predictor = load(data, rows, higher_is_better, ignore)
+    objective = read_objective(matrix, among, prices, deadline)
+    return rank(matrix, ask(matrix, predictor, program, known, seed), objective)
 
 
-def check_question(program: str | None, known: Known | None) -> None:
-    if (program is None) == (known is None):
+def load(
+    data: Data | Predictor, rows: str | None, higher_is_better: bool, ignore: str | Iterable[str]
+) -> tuple[Matrix, Predictor | None]:
+    """A predictor's matrix has only the cells that were measured."""
+    if isinstance(data, Predictor):
+        source, predictor = "the predictor", data
+    elif is_predictor(data):
+        source, predictor = str(data), Predictor.load(str(data))
+    else:
+        return read_matrix(data, rows, higher_is_better, ignore).matrix, None
+    stored = read_stored(predictor)
+    values = np.where(stored.margins == 0, np.exp(stored.logs), np.nan)
+    names = predictor.systems, predictor.programs
+    failed = np.isnan(stored.margins)
+    return Matrix(source, *names, values, failed, stored.higher_is_better), predictor
+
+
+def ask(
+    matrix: Matrix,
+    predictor: Predictor | None,
+    program: str | None,
+    known: BySystem | None,
+    seed: int,
+) -> ProgramTimes:
+    if program is None:
+        return new_program(
+            matrix, predictor, *read_known({} if known is None else known, matrix), seed
+        )
+    if known is not None:
         raise SeqtuneError(
             "give either --program, for a program of the matrix, or --known, for a new one"
         )
+    (column,) = find_names(matrix.source, "program", [program], matrix.programs)
+    if not predictor:
+        completed = _completed(matrix, column, seed)
+        return ProgramTimes(matrix.values[:, column], matrix.failed[:, column], *completed)
+    stored = read_stored(predictor)
+    measured = np.array([float(f"{value:.6g}") for value in matrix.values[:, column]])
+    logs, margins = stored.logs[:, column], stored.margins[:, column]
+    return ProgramTimes(measured, matrix.failed[:, column], logs, margins)
 
 
-def ask_matrix(matrix: Matrix, program: str | None, known: Known | None, seed: int) -> ProgramTimes:
-    if known is None:
-        (column,) = find_names(matrix.source, "program", [program], matrix.programs)
+def new_program(
+    matrix: Matrix, predictor: Predictor | None, measured: np.ndarray, failed: np.ndarray, seed: int
+) -> ProgramTimes:
+    timed = np.flatnonzero(~np.isnan(measured)).tolist()
+    failed = failed | (np.isnan(matrix.values).all(axis=1) & np.isnan(measured))
+    if not timed:  # it is taken for one more of the matrix's programs
+        known = without_holes(matrix.logs)
+        logs, margins = known.mean(axis=1), DEVIATIONS_IN_MARGIN * known.std(axis=1, ddof=1)
+    elif predictor:
+        answers = predictor.new_program({matrix.systems[row]: measured[row] for row in timed})
+        logs, highs = np.log([(each.seconds, each.high) for each in answers.values()]).T
+        margins = highs - logs
     else:
-        column = len(matrix.programs)
-        values, failed = _known_column(known, matrix.source, matrix.systems)
-        failed |= np.isnan(matrix.values).all(axis=1) & np.isnan(values)
-        matrix = replace(
+        extended = replace(
             matrix,
             programs=[*matrix.programs, "the new program"],
-            values=np.column_stack([matrix.values, values]),
+            values=np.column_stack([matrix.values, measured]),
             failed=np.column_stack([matrix.failed, failed]),
         )
+        logs, margins = _completed(extended, len(matrix.programs), seed)
+    return ProgramTimes(measured, failed, logs, margins, is_new=True)
+
+
+def _completed(matrix: Matrix, column: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     result = fill(matrix, seed, np.arange(len(matrix.programs)) == column)
-    measured = matrix.values[:, column]
-    values = np.where(np.isnan(measured), np.exp(result.logs[:, column]), measured)
-    margins = result.margins[:, column]
-    return ProgramTimes(matrix.source, matrix.systems, values, margins, matrix.higher_is_better)
+    return result.logs[:, column], result.margins[:, column]
 
 
-def ask_predictor(data: Data | Predictor, program: str | None, known: Known | None) -> ProgramTimes:
-    if isinstance(data, Predictor):
-        source, predictor = "the predictor", data
+def _time_next(matrix: Matrix, times: ProgramTimes, objective: Objective) -> np.ndarray:
+    """Numbers the systems that are most worth timing."""
+    measured, untimed = matrix.sign * np.log(times.measured), np.isnan(times.measured)
+    if times.is_new and (~untimed).sum() <= _FEW_TIMINGS:
+        gains = KnownPrograms(matrix, objective).gains(measured, times.failed)
     else:
-        source, predictor = str(data), Predictor.load(str(data))
-    stored = read_stored(predictor)
-    if known is None:
-        (column,) = find_names(source, "program", [program], predictor.programs)
-        values = np.array([float(f"{value:.6g}") for value in np.exp(stored.logs[:, column])])
-        margins = stored.margins[:, column]
-    else:
-        times, failed = _known_column(known, source, predictor.systems)
-        given = {predictor.systems[row]: times[row] for row in np.flatnonzero(~np.isnan(times))}
-        answers = predictor.new_program(given).values()
-        values, highs = np.array([(each.seconds, each.high) for each in answers]).T
-        margins = np.where(failed, np.nan, np.log(highs / values))
-    return ProgramTimes(source, predictor.systems, values, margins, stored.higher_is_better)
-
-
-def rank(times: ProgramTimes, among: Iterable[str] | None) -> pd.DataFrame:
-    allowed = ~np.isnan(times.margins)
-    if among is not None:
-        names = [among] if isinstance(among, str) else among
-        listed = find_names(times.source, "system", names, times.systems)
-        allowed &= np.isin(np.arange(len(allowed)), listed)
-    if not allowed.any():
-        raise SeqtuneError(f"{times.source}: the program failed on every system on offer")
-    costs = np.log(times.values) * (-1 if times.higher_is_better else 1)
-    order = np.flatnonzero(allowed)[np.argsort(costs[allowed], kind="stable")]
-    values, margins = times.values[order], times.margins[order]
-    return pd.DataFrame(
-        {
-            "seconds": values,
-            "low": values * np.exp(-margins),
-            "high": values * np.exp(margins),
-            "measured": margins == 0,
-            "time_next": _time_next(costs[order], margins),
-        },
-        pd.Index([times.systems[row] for row in order], name="system"),
-    )
-
-
-def _time_next(costs: np.ndarray, margins: np.ndarray) -> np.ndarray:
-    """Numbers the systems with the highest expected gain over the best that is measured."""
-    open_ = margins > 0
-    best = costs[~open_].min() if not open_.all() else (costs + margins).min()
-    deviation = margins[open_] / ndtri(0.95)
-    z = (best - costs[open_]) / deviation
-    gains = np.zeros(len(costs))
-    gains[open_] = deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
+        gains = gains_from_intervals(measured, matrix.sign * times.logs, times.margins, objective)
+    gains = np.where(objective.offered & untimed & ~times.failed, gains, 0)
     first = np.argsort(-gains, kind="stable")[: min(_SUGGESTIONS, (gains > _LEAST_GAIN).sum())]
-    numbers = np.zeros(len(costs), int)
+    numbers = np.zeros(len(gains), int)
     numbers[first] = np.arange(1, len(first) + 1)
     return numbers
 
 
-def _known_column(
-    known: Known, source: str, systems: Sequence[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The new program's time on each system or NaN, and where it failed."""
-    table = _known_table(known)
-    if len(table.columns) != 2:
-        raise SeqtuneError(f"{table.source}: needs two columns, a system and its time")
-    names, times = table.columns
-    if set(times.values) <= set(systems) and not set(names.values) <= set(systems):
-        names, times = times, names
-    rows = np.array(find_names(source, "system", names.texts(), systems))
-    numbers, failures = read_values(table, times)
-    if np.isnan(numbers).all():
-        raise SeqtuneError(f"{table.source}: has no time. Measure the program on one system.")
-    numbers /= PER_SECOND.get(fold(times.name).rpartition("_")[2], 1.0)
-    values = pd.Series(numbers).groupby(rows).median().reindex(range(len(systems))).to_numpy()
-    return values, np.isin(np.arange(len(systems)), rows[failures]) & np.isnan(values)
-
-
-def _known_table(known: Known) -> Table:
-    source = "the known times"
-    if isinstance(known, str | os.PathLike):
-        source = os.fspath(known)
-        content = read_bytes(source)
-        if not content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-            table = read_table(source)
-            has_header = len(table.columns) != 2 or not is_time(table.header[1])
-            return table if has_header else with_first_row(table, ["system", "seconds"])
-        try:
-            known = json.loads(decode(source, content))
-        except (ValueError, RecursionError) as error:
-            raise SeqtuneError(f"{source}: is not JSON: {error}") from error
-    if isinstance(known, pd.DataFrame):
-        return read_table(known)
-    if not isinstance(known, Mapping | pd.Series) or not len(known):
-        raise SeqtuneError(f"{source}: give one or more systems, each with its time")
-    names, times = zip(*known.items(), strict=True)
-    columns = [Column.of("system", list(names)), Column.of("seconds", list(times))]
-    labels = np.array([f'"{name}"' for name in names])
-    return Table(source, columns, labels, row_word="system")
+def rank(matrix: Matrix, times: ProgramTimes, objective: Objective) -> pd.DataFrame:
+    allowed = objective.offered & ~times.failed
+    if not allowed.any():
+        raise SeqtuneError(f"{matrix.source}: the program failed on every system on offer")
+    measured = ~np.isnan(times.measured)
+    values = np.where(measured, times.measured, np.exp(times.logs))
+    factors = np.exp(np.where(measured, 0, times.margins))
+    columns = {
+        "seconds": values,
+        "low": values / factors,
+        "high": values * factors,
+        "measured": measured,
+        "time_next": _time_next(matrix, times, objective),
+    }
+    costs, lateness = matrix.sign * values, np.zeros(len(values), int)
+    if objective.prices is not None:
+        costs = columns["cost"] = values * objective.prices / 3600
+    if objective.deadline:
+        columns["meets_deadline"] = values * factors <= objective.deadline
+        if objective.prices is not None:  # surely in time, then perhaps, then late by how much
+            lateness += ~columns["meets_deadline"]
+            lateness += values > objective.deadline
+            costs = np.where(values > objective.deadline, values, costs)
+    order = np.lexsort((costs, lateness))
+    ranking = pd.DataFrame(columns, pd.Index(matrix.systems, name="system"))
+    ranking.attrs = {"deadline": objective.deadline, "higher_is_better": matrix.higher_is_better}
+    return ranking.iloc[order[allowed[order]]]

@@ -55,6 +55,7 @@ class CallTrial:
 @dataclass(frozen=True)
 class CommandTrial:
     arguments: tuple[str, ...]
+    warms_up: bool = True
 
     def prepare(self) -> None:
         pass
@@ -71,7 +72,7 @@ class CommandTrial:
         if code:
             cause = f"{describe_exit(code)}: {complaint[:200]}"
             raise TrialError("failed" if code > 0 else "crashed", cause.rstrip(": "))
-        if not _is_warm(self):
+        if self.warms_up and not _is_warm(self):
             return None
         try:
             reported = printed_seconds(said, elapsed)

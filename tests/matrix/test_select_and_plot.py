@@ -55,7 +55,7 @@ def test_bad_questions_are_named(seqtune, source, write):
         (["--program", "beta", "--among", "one"], "failed on every system on offer"),
         (["--known", write("system,s\nfive,1\n", "a")], 'has no system "five"'),
         (["--known", write('{"four": -1}', "b")], 'system "four", column "seconds": "-1" is not'),
-        ([], "give either --program"),
+        (["--program", "beta", "--known", write("four,1", "c")], "give either --program"),
     ):
         outcome = seqtune("matrix", "select", source, *options)
         assert (outcome.status, message in outcome.err) == (2, True), outcome.err

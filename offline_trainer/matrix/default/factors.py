@@ -54,6 +54,17 @@ def fit_factors(logs: np.ndarray) -> Factors:
     return factors
 
 
+def without_holes(logs: np.ndarray) -> np.ndarray:
+    """A low-rank estimate in each hole. A column with no known cell takes the mean of all."""
+    known = ~np.isnan(logs)
+    if known.all():
+        return logs
+    dense = np.full(logs.shape, np.nanmean(logs))
+    live = known.any(axis=0)
+    dense[:, live] = fit_factors(logs[:, live]).fill(logs[:, live])
+    return dense
+
+
 def additive_fit(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Effects of rows and of columns, whose sums fit the known cells. An empty row's is 0."""
     known = ~np.isnan(logs)
