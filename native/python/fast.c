@@ -243,9 +243,12 @@ static bool still_holds(PyObject *kept) {
     const DecisionBase *given = (DecisionBase *)PyTuple_GetItem(kept, 2);
     seqtune_decision answer;
     answer.size = sizeof answer;
-    return recall(autotuner->handle, given->values, (size_t)given->size_count, &answer) &&
-           !memcmp(answer.tunables, given->values + given->size_count,
-                   (size_t)given->tunable_count * sizeof *answer.tunables);
+    size_t count = (size_t)given->size_count,
+           bytes = (size_t)given->tunable_count * sizeof(int64_t);
+    /* A call must count once, here or in `choose`, or ranks that agree would drift apart. */
+    return peek(autotuner->handle, given->values, count, &answer) &&
+           !memcmp(answer.tunables, given->values + count, bytes) &&
+           recall(autotuner->handle, given->values, count, &answer);
 }
 
 /* _fast.pyi describes the arguments. They are not checked: only the decorator calls this. */

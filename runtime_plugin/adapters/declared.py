@@ -3,13 +3,17 @@
 import ast
 import hashlib
 import inspect
+import operator
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
 from runtime_plugin.errors import SeqtuneError
+from runtime_plugin.kernel.definition import Kernel
+from runtime_plugin.kernel.reader import parse_kernel
 from runtime_plugin.kernel.values import Value, as_value
 from runtime_plugin.model import Model
 
@@ -22,16 +26,31 @@ def declare(
     default: Mapping[str, Value],
 ) -> Model:
     """A model with no training, for one value of each variant."""
-    return Model.declare(
+    return Model.declare(declared_kernel(name, sizes, values, variant, default))
+
+
+def declared_kernel(
+    name: str,
+    sizes: Iterable[str],
+    values: Mapping[str, Iterable[Value]],
+    variant: Mapping[str, Value],
+    default: Mapping[str, Value],
+) -> Kernel:
+    return parse_kernel(
         {
-            "name": re.sub(r"\W", "_", name, flags=re.ASCII),
+            "name": kernel_name(name),
             "sizes": list(sizes),
             "tunables": list(values),
             "values": {tunable: list(each) for tunable, each in values.items()},
             "variants": {key: [value] for key, value in variant.items()},
             "default": dict(default),
-        }
+        },
+        builtins={},
     )
+
+
+def kernel_name(name: str) -> str:
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
 def values_in(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
@@ -41,10 +60,12 @@ def values_in(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
 
 def label_of(value: Any) -> Value:
     """How a Python value stands in timings. It is the same in every run of the program."""
-    if hasattr(value, "__index__") and abs(value) < 2**63:
-        return int(value)
+    with suppress(TypeError):
+        if abs(whole := operator.index(value)) < 2**63:
+            return int(whole)
     text = re.sub(r" at 0x[0-9a-f]+", "", str(getattr(value, "__name__", value)))
-    return as_value(" ".join(text.split()) or repr(text))
+    line = " ".join(text.split())
+    return as_value(line if line and line.isprintable() else ascii(text))
 
 
 def code_version(function: Callable[..., Any]) -> str:

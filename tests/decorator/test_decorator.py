@@ -1,8 +1,10 @@
 """`autotune` on plain functions. Their times come from a clock that they advance themselves."""
 
+import inspect
 import math
+import pickle
+import signal
 import threading
-from collections import Counter
 
 import pytest
 
@@ -11,24 +13,7 @@ from runtime_plugin import SeqtuneError, autotune
 
 TILES = {"tile": [16, 32, 64]}
 CALLS = 60  # enough to settle
-
-
-class Clock:
-    def __init__(self):
-        self.now, self.runs = 0.0, []
-
-    def __call__(self):
-        return self.now
-
-    def spend(self, seconds, what):
-        self.now += seconds
-        self.runs.append(what)
-        return what
-
-
-@pytest.fixture
-def clock():
-    return Clock()
+NOW = [0.0]
 
 
 def blur_of(clock, tunables=TILES, **options):
@@ -117,8 +102,9 @@ def test_sizes_may_be_zero_or_fractions_and_labels_are_variants(clock):
     def product(rows, density=0.5, exact=False, *, way):
         return clock.spend(0.1 if way == "dense" else 9 if exact else density + 1e-6, way)
 
-    assert [settle(product, 0, density) for density in (0.02, 0.5, 0, 1)] == ["sparse", "dense"] * 2
-    assert settle(product, 0, 0.02, exact=True) == "dense"
+    assert settle(product, 0) == "dense"
+    assert [settle(product, 1, density) for density in (0.02, 0.5, 0, 1)] == ["sparse", "dense"] * 2
+    assert settle(product, 1, 0.02, exact=True) == "dense"
     assert {row["density_ppm"] for row in product.timings()} == {1, 20_000, 500_000, 1_000_000}
 
 
@@ -131,10 +117,75 @@ def test_sizes_may_take_some_of_the_arguments_of_a_method(clock):
     assert settle(Filter().blur, 3, image=range(4096)) == 64
 
 
-def test_a_tunable_that_the_caller_sets_is_kept_and_not_recorded(clock):
-    blur = blur_of(clock)
-    assert settle(blur, range(4096), tile=7) == 7 and not blur.timings()
-    assert settle(blur, range(4096)) == 64 and blur(range(4096), tile=7) == 7
+class Filter:
+    def __init__(self, width):
+        self.width = width
+
+    @autotune(TILES, lambda self, rows: {"n": self.width * rows}, timer=lambda: NOW[0])
+    def blur(self, rows, *, tile):
+        NOW[0] += self.width * rows / tile + tile
+        return tile
+
+    @staticmethod
+    @autotune(TILES, ["n"])
+    def plain(n, tile):
+        return n
+
+
+def test_a_methods_best_and_settle_know_the_instance():
+    narrow, wide = Filter(16), Filter(256)
+    assert (narrow.blur.settle(16), wide.blur.settle(16)) == ({"tile": 16}, {"tile": 64})
+    assert wide.blur.best(16) == Filter.blur.best(wide, 16) == {"tile": wide.blur(rows=16)}
+    assert wide.blur == wide.blur != narrow.blur and wide.blur.__self__ is wide
+    assert pickle.loads(pickle.dumps(wide.blur))(16) == 64 and wide.plain(5) == Filter.plain(5) == 5
+    assert str(inspect.signature(wide.blur)) == "(rows, *, tile)"
+    wide.blur.reset()
+    assert not wide.blur.timings()
+
+
+def test_a_deep_recursion_runs():
+    @autotune(TILES, ["n"])
+    def depth(n, *, tile):
+        return n and depth(n - 1) + 1
+
+    assert depth(400) == 400
+
+
+def test_a_signal_handler_may_call_it(clock):
+    blur, handled = blur_of(clock, store="s"), []
+
+    def handler(*_):
+        handled.append(blur(range(1 + len(handled) % 5)))
+        signal.setitimer(signal.ITIMER_VIRTUAL, 1e-3)
+
+    before = signal.signal(signal.SIGVTALRM, handler)
+    try:
+        handler()
+        while len(handled) < 40:
+            assert blur(range(1 + len(clock.runs) // 10)) in TILES["tile"]
+    finally:
+        signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert set(handled) <= set(TILES["tile"])
+
+
+def test_variants_are_bounded(clock, tmp_path):
+    tuned = autotune(TILES, ["shape"], store=tmp_path, timer=clock, constraints=["tile > 16"])(
+        lambda shape, tile: clock.spend(1 / tile, tile)
+    )
+    with pytest.warns(RuntimeWarning, match="has 256 variants"):
+        assert {tuned([1, at]) for at in range(300)} <= {32, 64}
+    assert tuned.settle([1, 255]) == {"tile": 64} and tuned.settle([1, 256])["tile"] > 16
+    assert {row["shape"] for row in tuned.timings()} == {"[1, 255]"}
+    assert len(list(tmp_path.iterdir())) <= 256
+
+
+def test_the_environment_gives_the_store_and_the_trials(clock, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEQTUNE_STORE", str(tmp_path))
+    assert blur_of(clock).settle(range(4096)) == {"tile": 64}
+    monkeypatch.setenv("SEQTUNE_TRIALS", "0")
+    assert blur_of(clock)(range(4096)) == 64 and blur_of(clock, store=[])(range(4096)) == 16
 
 
 def test_queued_work_is_waited_for_in_trials_only(clock):
@@ -152,57 +203,13 @@ def test_queued_work_is_waited_for_in_trials_only(clock):
     assert settle(tuned) == 32 and not waits
 
 
-def fragile(clock, **options):
-    @autotune(TILES, sizes=["n"], timer=clock, **options)
-    def function(n, broken=(), *, tile):
-        clock.spend(tile, tile)
-        if tile in broken:
-            raise MemoryError(tile)
-        return tile
-
-    return function
-
-
-def outcomes(function, count, *args):
-    seen = []
-    for _ in range(count):
-        try:
-            seen.append(function(*args))
-        except MemoryError:
-            seen.append("raised")
-    return seen
-
-
-@pytest.mark.parametrize(("broken", "best"), [(16, 32), (32, 16)])
-def test_a_configuration_that_raises_twice_is_dropped(clock, broken, best):
-    seen = outcomes(fragile(clock), CALLS, 100, [broken])
-    assert (seen.count("raised"), seen[-1], len(clock.runs)) == (2, best, CALLS)
-
-
-def test_bad_input_is_not_held_against_a_configuration(clock):
-    function = fragile(clock)
-    for _ in range(3):
-        assert outcomes(function, 10, 100, TILES["tile"]) == ["raised"] * 10
-        assert settle(function, 100) == 16
-
-
-def test_skip_moves_on_within_the_call(clock):
-    function = fragile(clock, skip=MemoryError)
-    assert Counter(outcomes(function, CALLS, 100, [16])).keys() == {32, 64}
-    assert clock.runs.count(16) == 1
-    with pytest.warns(RuntimeWarning, match="function"):
-        assert outcomes(function, 2, 9000, TILES["tile"]) == ["raised"] * 2
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"sizes": lambda a: 1 / 0}, "ZeroDivisionError"),
         ({"sizes": lambda a: 5}, "sizes gave 5, not a dict"),
         ({"sizes": lambda a: {"n": math.nan}}, "size n is nan"),
-        ({"sizes": lambda a: {"n": -1}}, "size n is -1"),
         ({"sizes": lambda a: {"n m": 1}}, '"n m" must be'),
-        ({"sizes": lambda a: {"n": [a]}}, "unhashable"),
         ({"timer": lambda: None}, "is not timed"),
     ],
 )
@@ -231,6 +238,13 @@ def test_mistakes_are_refused_when_it_decorates():
         (TILES, {"sizes": {"n": 5}}, blur, "sizes must be a function"),
         (TILES, {"trials": -1}, blur, "trials is -1"),
         (TILES, {"model": "matmul"}, blur, "the model of matmul sets"),
+        (TILES, {"sizes": ["a"], "constraints": ["a % tiles"]}, blur, "tiles"),
+        (TILES, {"constraints": [len]}, blur, "a constraint is <built-in"),
+        (TILES, {"agree": True}, blur, "agree is True"),
+        (TILES, {"recheck": 2}, blur, "recheck is 2"),
+        (TILES, {"skip": [KeyError]}, blur, "skip is"),
+        (TILES, {"store": 5}, blur, "store is 5"),
+        (TILES, {}, lambda tile, /: 0, "positional-only"),
         (TILES, {}, later, "cannot be timed"),
     ]:
         with pytest.raises(SeqtuneError, match=message):

@@ -1,46 +1,71 @@
-"""A call's sizes, from its arguments."""
+"""What a call's arguments say: its sizes, and the tunables that it passes."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from runtime_plugin.errors import SeqtuneError, did_you_mean
 
 Describe = Callable[..., Mapping[str, Any]]
+Parameters = Mapping[str, inspect.Parameter]
 
 
-def sizes_function(
-    sizes: Describe | Sequence[str], function: Callable[..., Any], tunables: Collection[str]
-) -> Describe:
-    """A function of the same arguments as `function`, with or without its tunables.
+class Arguments:
+    """`describe` gives the sizes of a call that passes no tunable."""
 
-    `sizes` may take only some arguments, by their names; or the first few, under any names.
-    """
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        sizes: Describe | Sequence[str],
+        tunables: frozenset[str],
+    ) -> None:
+        parameters = inspect.signature(function).parameters
+        self.tunables = tunables
+        self._positional = [key for key, each in parameters.items() if _has_place(each)]
+        places = [at for at, name in enumerate(self._positional) if name in tunables]
+        self.first_tunable_place = min(places, default=sys.maxsize)
+        for name in tunables & parameters.keys():
+            if parameters[name].kind is inspect.Parameter.POSITIONAL_ONLY:
+                raise SeqtuneError(f"{name} is positional-only, and a tunable is given by name")
+        own = {name: each for name, each in parameters.items() if name not in tunables}
+        self.describe = _sizes_function(sizes, own)
+
+    def split(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Sequence[Any], Mapping[str, Any], dict[str, Any]]:
+        """The call without its tunables, and those."""
+        if len(args) <= self.first_tunable_place and self.tunables.isdisjoint(kwargs):
+            return args, kwargs, {}
+        placed = dict(zip(self._positional, args, strict=False))
+        passed = {
+            key: each for key, each in (placed | dict(kwargs)).items() if key in self.tunables
+        }
+        rest = [each for key, each in placed.items() if key not in passed]
+        named = {key: each for key, each in kwargs.items() if key not in passed}
+        return [*rest, *args[len(placed) :]], named, passed
+
+
+def _sizes_function(sizes: Describe | Sequence[str], own: Parameters) -> Describe:
+    """`sizes` may take only some arguments, by their names; or the first few, under any names."""
     if isinstance(sizes, Mapping):
         raise SeqtuneError('sizes must be a function, such as lambda a: {"n": len(a)}, or names')
-    own = {
-        name: each
-        for name, each in inspect.signature(function).parameters.items()
-        if name not in tunables
-    }
     if not callable(sizes):
         names = [sizes] if isinstance(sizes, str) else list(sizes)
-        read = _reader(names, own)
-        return lambda *args, **kwargs: dict(zip(names, read(args, kwargs), strict=True))
+        return _reader(names, names, own)
     wanted = inspect.signature(sizes).parameters
     if _shape(wanted) == _shape(own) or any(map(_is_starred, wanted.values())):
         return sizes
     names = [name for name, each in wanted.items() if name in own or each.default is each.empty]
     by_place = not own.keys() >= set(names) and len(names) <= len(own)
-    read = _reader(list(own)[: len(names)] if by_place else names, own)
-    return lambda *args, **kwargs: sizes(**dict(zip(names, read(args, kwargs), strict=True)))
+    read = _reader(names, list(own)[: len(names)] if by_place else names, own)
+    return lambda *args, **kwargs: sizes(**read(*args, **kwargs))
 
 
-def _reader(
-    names: Sequence[str], parameters: Mapping[str, inspect.Parameter]
-) -> Callable[[Sequence[Any], Mapping[str, Any]], list[Any]]:
+def _reader(keys: Sequence[str], names: Sequence[str], parameters: Parameters) -> Describe:
+    """It gives the arguments called `names`, under `keys`."""
     places = []
-    for name in names:
+    for key, name in zip(keys, names, strict=True):
         if name not in parameters:
             raise SeqtuneError(
                 f'sizes names "{name}", but the function\'s arguments are '
@@ -48,20 +73,24 @@ def _reader(
                 "unknown_name",
             )
         each = parameters[name]
-        place = list(parameters).index(name) if each.kind < each.KEYWORD_ONLY else None
-        places.append((place, name, each.default))
+        place = list(parameters).index(name) if each.kind < each.KEYWORD_ONLY else sys.maxsize
+        places.append((key, place, name, each.default))
 
-    def read(args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
-        return [
-            args[place] if place is not None and place < len(args) else kwargs.get(name, default)
-            for place, name, default in places
-        ]
+    def read(*args: Any, **kwargs: Any) -> dict[str, Any]:
+        found = {}
+        for key, place, name, default in places:  # a comprehension would cost a call
+            found[key] = args[place] if place < len(args) else kwargs.get(name, default)
+        return found
 
     return read
 
 
-def _shape(parameters: Mapping[str, inspect.Parameter]) -> list[tuple[Any, ...]]:
+def _shape(parameters: Parameters) -> list[tuple[Any, ...]]:
     return [(each.name, each.kind, id(each.default)) for each in parameters.values()]
+
+
+def _has_place(parameter: inspect.Parameter) -> bool:
+    return parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
 
 
 def _is_starred(parameter: inspect.Parameter) -> bool:

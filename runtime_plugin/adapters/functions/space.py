@@ -1,16 +1,22 @@
-"""The configurations that a decorated function may be given, as Python values and as labels."""
+"""The configurations that a decorated function may be given, and tuners that keep to them."""
 
 import inspect
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from runtime_plugin.adapters.declared import declare, label_of
+from runtime_plugin.adapters.declared import declared_kernel, values_in
+from runtime_plugin.adapters.functions.identity import Clock, name_of
+from runtime_plugin.adapters.functions.values import by_label, label_among
+from runtime_plugin.constrained import constrained
 from runtime_plugin.decision import Decision
 from runtime_plugin.errors import SeqtuneError, did_you_mean
 from runtime_plugin.kernel.definition import Kernel
+from runtime_plugin.kernel.fields import one_line
+from runtime_plugin.kernel.literals import NO_LITERAL, literal_of, literals_for, value_of
 from runtime_plugin.kernel.values import Value
 from runtime_plugin.machine import Machine
 from runtime_plugin.model import Model
@@ -19,141 +25,193 @@ from runtime_plugin.tuner import Tuner
 MAX_LISTED = 100_000  # configurations that a model is told to keep to; each is a dict at bind
 _FORMS = "a dict of values, a list of configurations or a kernel file"
 
+Labels = Mapping[str, Value]
+
 
 class Space:
-    def __init__(self, tunables: Any, model: Model | str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self,
+        tunables: Any,
+        model: Model | str | os.PathLike[str] | None,
+        constraints: str | Iterable[str],
+        timer: Clock,
+    ) -> None:
         if model is not None and not isinstance(model, Model):
             model = Model.load(model)
-        self.model: Model | None = model
-        self._values: dict[str, dict[Value, Any]] = {}  # by tunable and label
+        self.model: Model | None = model  # trained, or a kernel file's
+        self.constraints = _texts(constraints)
+        self.values: dict[str, dict[Value, Any]] = {}  # by tunable and label
         self._listed: list[dict[str, Value]] | None = None
+        self._default: dict[str, Value] = {}
+        self._variants: dict[str, tuple[Value, ...]] = {}
+        self._is_models_own = tunables is None  # which may know more integers than it lists
         if isinstance(tunables, str | os.PathLike):
             declared = Model.declare(tunables)
             self.model = model or declared
             self._take_kernel(declared)
         elif isinstance(tunables, Mapping):
-            self._take_values(tunables)
+            self._take_values(tunables, timer)
         elif isinstance(tunables, Iterable):
-            self._take_configurations(list(tunables))
+            self._take_configurations(list(tunables), timer)
         elif tunables is None and model:
             self._take_kernel(model)
         else:
             raise SeqtuneError(
                 f"autotune needs {_FORMS}, or a model; it was given {tunables!r:.80}"
             )
-        self.names = tuple(self._default)
+        self.names = frozenset(self._default)
         if not self.names:
             raise SeqtuneError(f"autotune has nothing to tune: give {_FORMS}")
-        if model:
-            self._restrict(model, own=tunables is None)
-        elif not self.model:  # so that a name which no kernel may have is refused now
-            declare("function", (), self._values, {}, self._default)
+        if model and tunables is not None:
+            self._restrict(model)
+        if self.model:
+            kernel = _kernel_of(self.model)
+            added = [each for each in self.constraints if each not in kernel.constraints]
+            labels = [label for name in kernel.labelled for label in self.values.get(name, ())]
+            self.model = constrained(self.model, added, labels)
+            self.constraints, self._variants = (*kernel.constraints, *added), kernel.variants
+        else:  # so that a name which no kernel may have is refused now
+            declared_kernel("function", (), self.values, {}, self._default)
 
     def check_against(self, function: Callable[..., Any]) -> None:
-        name = getattr(function, "__name__", repr(function))
+        name = name_of(function)
         lazy = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
         if any(test(function) for test in lazy):
             raise SeqtuneError(f"{name} returns before it does its work, so it cannot be timed")
         parameters = inspect.signature(function).parameters
         open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        for tunable in self.names:
+        for tunable in self._default:
             if tunable not in parameters and not open_ended:
                 hint = did_you_mean(tunable, parameters)
                 raise SeqtuneError(f'{name} has no argument "{tunable}".{hint}', "unknown_name")
         self._prefer({key: each.default for key, each in parameters.items()})
 
-    def bind(
-        self, name: str, sizes: Iterable[str], variant: Mapping[str, Value], machine: Machine
-    ) -> Tuner:
-        if self.model:
-            return self.model.bind(machine, variant, self._listed)
-        model = declare(name, sizes, self._values, variant, self._default)
-        return model.bind(machine, variant, self._listed)
+    def objects(self) -> list[Any]:
+        """The values that are more than their labels say, such as functions."""
+        values = (value for each in self.values.values() for value in each.values())
+        return [value for value in values if literal_of(value) == NO_LITERAL]
 
-    def keywords(self, decision: Decision | None) -> dict[str, Any]:
-        """For no decision, the default's."""
-        labels = self._default if decision is None else decision.tunables
-        return {key: self._values.get(key, {}).get(label, label) for key, label in labels.items()}
+    def declare(self, name: str, sizes: Iterable[str], variant: Labels) -> Model:
+        """A model with no training, and with every constraint."""
+        variants = {key: values[0] for key, values in self._variants.items()} | dict(variant)
+        values = {key: [*self.values.get(key, ()), label] for key, label in self._default.items()}
+        kernel = declared_kernel(name, sizes, values, variants, self._default)
+        literals = literals_for(self.values)
+        return Model.declare(replace(kernel, constraints=self.constraints, literals=literals))
 
-    def _take_values(self, values: Mapping[str, Any]) -> None:
+    def bind(self, model: Model, machine: Machine, variant: Labels, passed: Labels) -> Tuner:
+        for name, known in zip(model.tunables, model._layout[2], strict=True):
+            for label in self.values[name]:  # `allow` would pass over it, and so never try it
+                if label not in known if known else isinstance(label, str):
+                    message = f'the model of {model.name} has no "{label}" for {name}'
+                    raise SeqtuneError(message, "unknown_name")
+        demands = [f"{name} == {_quoted(label)}" for name, label in passed.items()]
+        return constrained(model, demands).bind(machine, variant, self._listed)
+
+    def labels_of(self, passed: Mapping[str, Any]) -> dict[str, Value]:
+        labels = {}
+        for name, value in sorted(passed.items()):
+            known = self.values.get(name, {})
+            label = label_among(known, value)
+            integers = self._is_models_own and all(type(each) is int for each in (value, *known))
+            if label is None and not integers:
+                raise SeqtuneError(
+                    f"nothing fits: the call passes {name}={value!r:.80}, and the values of {name} "
+                    f"are {list(known.values())!r:.200}",
+                    "nothing_fits",
+                )
+            labels[name] = value if label is None else label
+        return labels
+
+    def keywords(self, decision: Decision) -> dict[str, Any]:
+        return {name: self.value(name, label) for name, label in decision.tunables.items()}
+
+    def value(self, name: str, label: Value) -> Any:
+        known = self.values.get(name, {})
+        return known[label] if label in known else value_of(label)
+
+    def _take_values(self, values: Mapping[str, Any], timer: Clock) -> None:
         for name, given in values.items():
             if isinstance(given, str | bytes) or not isinstance(given, Iterable):
                 raise SeqtuneError(f"the values of {name} must be a list, not {given!r:.80}")
-            for value in given:
-                self._label(name, value)
-            if name not in self._values:
+            self.values[name] = by_label(given, timer)
+            if not self.values[name]:
                 raise SeqtuneError(f"{name} needs at least one value")
-        self._default = {name: next(iter(labels)) for name, labels in self._values.items()}
+        self._default = {name: next(iter(labels)) for name, labels in self.values.items()}
 
-    def _take_configurations(self, rows: list[Any]) -> None:
+    def _take_configurations(self, rows: list[Any], timer: Clock) -> None:
         for at, row in enumerate(rows):
             if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
                 raise SeqtuneError(
                     f"configuration {at} is {row!r:.80}; each must be a dict with the same names"
                 )
-        self._listed = [{key: self._label(key, row[key]) for key in rows[0]} for row in rows]
-        self._default = self._listed[0] if rows else {}
+        if rows:
+            self._take_values(values_in(rows), timer)
+            self._listed = [self.labels_of(row) for row in rows]
 
     def _take_kernel(self, model: Model) -> None:
         if model.loops:
             raise SeqtuneError(f"autotune needs a flat kernel, and {model.name} is a tree")
-        kernel = Kernel.from_text(model.metadata["seqtune.kernel"])
-        self._values = {
-            name: {label: _number(label) for label in labels}
-            for name, labels in kernel.values.items()
-        }
+        kernel = _kernel_of(model)
+        for name, labels in kernel.values.items():
+            literals = {label: kernel.literals.get((name, label)) for label in labels}
+            if NO_LITERAL in literals.values():
+                raise SeqtuneError(
+                    f"the model of {model.name} has only the names of {name}'s values: "
+                    f"{', '.join(map(str, labels)):.200}. Give autotune the values too."
+                )
+            self.values[name] = {label: value_of(label, literals[label]) for label in labels}
+        self.constraints = (*kernel.constraints, *self.constraints)
         firsts = {name: labels[0] for name, labels in kernel.values.items()}
         self._default = kernel.default or firsts
         if len(self._default) < len(kernel.tunables):  # a format-1 model lists no values
             sizes = dict.fromkeys(model.sizes, 1)
             self._default = model.bind(Machine.host()).decide(**sizes).tunables
+        for name, label in self._default.items():
+            self.values.setdefault(name, {}).setdefault(label, value_of(label))
 
-    def _restrict(self, model: Model, own: bool) -> None:
+    def _restrict(self, model: Model) -> None:
         """A model picks only among the values that it is given here."""
-        if set(model.tunables) != set(self.names) or model.loops:
+        if set(model.tunables) != self.names or model.loops:
             raise SeqtuneError(
                 f"the model of {model.name} sets {', '.join(model.tunables)}, "
-                f"but the tunables here are {', '.join(self.names)}"
+                f"but the tunables here are {', '.join(self._default)}"
             )
-        if own or self._listed:
+        if self._listed:
             return
-        count = math.prod(map(len, self._values.values()))
+        count = math.prod(map(len, self.values.values()))
         if count > MAX_LISTED:
             raise SeqtuneError(
                 f"these values give {count:,} configurations, and a model can be kept to at most "
                 f"{MAX_LISTED:,}. Leave the values out to use all of the model's."
             )
-        rows = itertools.product(*self._values.values())
-        self._listed = [dict(zip(self._values, row, strict=True)) for row in rows]
+        rows = itertools.product(*self.values.values())
+        self._listed = [dict(zip(self.values, row, strict=True)) for row in rows]
 
     def _prefer(self, defaults: Mapping[str, Any]) -> None:
         """The function's own defaults come first, if they are among the configurations."""
         default = dict(self._default)
-        for name in self.names:
-            for label, value in self._values.get(name, {}).items():
-                if _same(value, defaults.get(name, inspect.Parameter.empty)):
-                    default[name] = label
+        for name in self.names & defaults.keys():
+            if (label := label_among(self.values[name], defaults[name])) is not None:
+                default[name] = label
         if self._listed is None or default in self._listed:
             self._default = default
 
-    def _label(self, name: str, value: Any) -> Value:
-        """Different values with one label, such as two lambdas, are numbered."""
-        known = self._values.setdefault(name, {})
-        label, number = label_of(value), 1
-        while label in known and not _same(known[label], value):
-            number += 1
-            label = f"{label_of(value)} #{number}"
-        known[label] = value
-        return label
+
+def _kernel_of(model: Model) -> Kernel:
+    return Kernel.from_text(model.metadata["seqtune.kernel"])
 
 
-def _same(one: Any, other: Any) -> bool:
-    return one is other or (type(one) is type(other) and (one == other) is True)
+def _texts(constraints: Any) -> tuple[str, ...]:
+    is_many = isinstance(constraints, Collection) and not isinstance(constraints, str)
+    texts = list(constraints) if is_many else [constraints]
+    for each in texts:
+        if not isinstance(each, str):
+            raise SeqtuneError(
+                f'a constraint is {each!r:.80}; it must be text, such as "n % tile == 0"'
+            )
+    return tuple(map(one_line, texts))
 
 
-def _number(label: Value) -> Any:
-    """A kernel file's 0.5 is a label in a model."""
-    try:
-        return float(label) if isinstance(label, str) and "." in label else label
-    except ValueError:
-        return label
+def _quoted(label: Value) -> str:
+    return str(label) if isinstance(label, int) else f"'{label}'" if '"' in label else f'"{label}"'

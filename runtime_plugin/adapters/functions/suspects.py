@@ -1,37 +1,61 @@
 """Whether an exception is the fault of a configuration, or of the call's input.
 
-A failure is stored for good, and the function may run only once a call. So a configuration that
-raised is set aside until another has run, and has failed only if it then raises again.
+The function runs only once a call, so later calls must tell. A configuration that raised is set
+aside until another has run, and has failed only if it then raises again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, field
 
 from runtime_plugin.decision import Decision
-from runtime_plugin.tuner import Tuner
+
+SUBSTITUTE_RUNS = 2  # in a row; with 1, input that is bad at every second call would convict
+MAX_DOUBTS = 1024
+
+
+@dataclass
+class _Doubt:
+    raised: int = 0  # times in a row
+    set_aside: set[Decision] = field(default_factory=set)
+    substitute_runs: int = 0
 
 
 class Suspects:
-    """Of one Autotuner."""
+    """Of one Autotuner. `sizes` is None for a trial, which any sizes of its case may get."""
 
     def __init__(self) -> None:
-        self._sizes: dict[Decision, Mapping[str, int]] = {}  # at which each raised
-        self._set_aside: set[Decision] = set()
+        self._doubts: dict[tuple[Decision, Hashable], _Doubt] = {}
 
-    def substitute(self, decision: Decision, tuner: Tuner, sizes: Mapping[str, int]) -> Decision:
-        """What to run instead; `decision` itself unless it is set aside."""
-        if not self._set_aside or decision not in self._set_aside:
-            return decision
-        others = tuner.top(len(self._set_aside) + 1, **sizes)
-        return next((each for each in others if each not in self._set_aside), decision)
+    def substitute(
+        self,
+        chosen: Decision,
+        sizes: Hashable,
+        other_than: Callable[[Collection[Decision]], Decision | None],
+    ) -> Decision:
+        """What to run: `chosen` itself, unless it is set aside."""
+        doubt = self._doubts.get((chosen, sizes)) if self._doubts else None
+        excused = 0 if sizes is None else 1  # a winner has run before
+        if not doubt or doubt.raised <= excused or doubt.substitute_runs >= SUBSTITUTE_RUNS:
+            return chosen
+        if (other := other_than(doubt.set_aside)) is None:
+            self._doubts.pop((chosen, sizes), None)
+        return other or chosen
 
-    def ran(self, decision: Decision, sizes: Mapping[str, int]) -> None:
-        if self._sizes and self._sizes.get(decision) == sizes:
-            self._sizes.pop(decision, None)
-        self._set_aside.clear()
+    def ran(self, chosen: Decision, sizes: Hashable, decision: Decision) -> None:
+        if self._doubts and (doubt := self._doubts.get((chosen, sizes))):
+            doubt.substitute_runs += 1
+            if decision == chosen:
+                self._doubts.pop((chosen, sizes), None)
 
-    def raised(self, decision: Decision, sizes: Mapping[str, int]) -> bool:
-        """Whether it has now failed."""
-        again = decision in self._sizes and decision not in self._set_aside
-        self._sizes[decision] = sizes
-        self._set_aside.add(decision)
-        return again
+    def raised(self, chosen: Decision, sizes: Hashable, decision: Decision) -> bool:
+        """Whether `chosen` has now failed."""
+        if len(self._doubts) >= MAX_DOUBTS:
+            self._doubts.clear()
+        doubt = self._doubts.setdefault((chosen, sizes), _Doubt())
+        doubt.set_aside.add(decision)
+        if decision == chosen:
+            doubt.raised += 1
+            return doubt.substitute_runs >= SUBSTITUTE_RUNS
+        if doubt.substitute_runs:  # it ran and then raised, so the input is at fault
+            self._doubts.pop((chosen, sizes), None)
+        return False

@@ -1,0 +1,230 @@
+"""One call that has no kept answer: what it runs, and what is learned from it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from runtime_plugin import _fast
+from runtime_plugin.adapters.functions import pytorch
+from runtime_plugin.adapters.functions.lazy import Lazy, when_done
+from runtime_plugin.adapters.functions.variant import MAX_DISTURBED
+from runtime_plugin.adapters.functions.variants import is_boxed_size
+from runtime_plugin.decision import Decision
+from runtime_plugin.errors import SeqtuneError
+
+if TYPE_CHECKING:
+    from runtime_plugin.adapters.functions.tuned import Tuned
+
+SHORTEST = 1e-9  # seconds; a coarse clock may show none
+
+
+class _Running(threading.local):
+    trial: Call | None = None  # the innermost, of any function
+
+
+_running = _Running()
+
+
+class Call:
+    """`choose` or `resume`, and then `start` with `finish` or `goes_on_after` for each attempt.
+
+    The wrapper calls the function itself, so that a recursion costs one more frame a level.
+    """
+
+    chosen: Decision
+    decision: Decision  # what runs: `chosen`, or a substitute
+
+    def __init__(
+        self,
+        tuned: Tuned,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        traced: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`traced` is what `sizes` gave under `torch.compile`."""
+        self._tuned, self._traced = tuned, traced
+        args, kwargs, passed = tuned.arguments.split(args, kwargs)
+        self._passed = tuned.space.labels_of(passed) if passed else {}
+        self._find(args, kwargs)
+        self.is_trial = self.is_frozen = self._may_keep = self._is_disturbed = False
+        self._skipped: dict[Decision, bool] = {}  # and whether each failure will last
+        self._checkpoints: list[object] = []
+        self._start: float | None = None
+
+    def _find(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        variants, described = self._tuned.variants, self._traced
+        try:
+            if described is None:
+                described = self._tuned.arguments.describe(*args, **kwargs)
+                if pytorch.is_exporting():
+                    described = dict(pytorch.constants(described, self._tuned.constrained_names))
+            self.variant, self.sizes, self._is_tuned = variants.find(described, self._passed)
+        except Exception as error:
+            if getattr(error, "status", None) == "nothing_fits":
+                raise
+            try:
+                self.variant = variants.without_sizes(self._passed)
+            except SeqtuneError as cause:
+                raise (cause if cause.status == "nothing_fits" else error) from None
+            self._tuned.warn(error, "runs with its default")
+            described, self.sizes, self._is_tuned = {}, {}, False
+        self.key: Hashable = (*described, *described.values())  # as in fast.c
+        self._has_fast_key = self._is_tuned and not self._passed and _is_fixed(self.key)
+        if not self._has_fast_key:
+            self.key = (self.variant, *self.sizes.values())
+
+    def repeated(self) -> Decision | None:
+        """The answer, if the program relies on repeats here."""
+        answers, freeze = self._tuned.answers, _fast.freeze_number()
+        self._checkpoints = pytorch.checkpoints()
+        if not self._is_tuned:
+            return self.variant.choose(self.sizes, may_try=False)
+        if self._checkpoints:
+            known = answers.promised(self.key) or answers.last(self.key)
+        elif (
+            freeze
+            or self._traced is not None
+            or pytorch.needs_repeats()
+            or self._tuned.is_untimeable
+        ):
+            known = answers.last(self.key, freeze)
+        else:
+            return None
+        return known or self.variant.choose(self.sizes, may_try=False)
+
+    def choose(self) -> None:
+        tuned, variant = self._tuned, self.variant
+        if repeated := self.repeated():
+            self.chosen = self.decision = repeated
+            self.is_frozen, self._may_keep = True, bool(_fast.freeze_number())
+            self._remember()
+            return
+        kept = tuned.answers.kept.get(self.key)
+        if _running.trial and kept and not kept[3] and not tuned.agree:
+            self.chosen = kept[2]  # a re-check would spoil the outer function's trial
+        else:
+            may_try = not tuned.backlog.running()
+            self.chosen = variant.choose(self.sizes, may_try)
+            self._may_keep = may_try and not self.chosen.trial
+            tuned.answers.give(self.key, None if self.chosen.trial else self.chosen)
+        self.decision = variant.suspects.substitute(
+            self.chosen, self._place(), lambda avoided: variant.other_than(self.sizes, avoided)
+        )
+        self.is_trial = self.chosen.trial and self.decision is self.chosen
+        if self.chosen.trial and _running.trial:
+            _running.trial._is_disturbed = True
+
+    def resume(self, keywords: Mapping[str, Any]) -> bool:
+        """Takes over a settled call that raised. False if its arguments have changed since."""
+        kept = self._tuned.answers.kept.get(self.key)
+        if not kept or kept[0] != keywords:
+            return False
+        self.chosen = self.decision = kept[2]
+        self.is_frozen = self.repeated() is not None
+        if not self.is_frozen:  # so that the next call, if it runs, clears the suspicion
+            self._tuned.answers.stop_keeping(self.key)
+        return True
+
+    def start(self) -> dict[str, Any]:
+        """The keywords to add to the call's own."""
+        keywords = self._tuned.space.keywords(self.decision)
+        self._keywords = {key: keywords[key] for key in keywords if key not in self._passed}
+        if self.is_trial:
+            self._start = self._tuned.read_clock()
+            self._outer, _running.trial = _running.trial, self
+        return self._keywords
+
+    def finish(self, result: Any) -> None:
+        tuned = self._tuned
+        if self.is_trial:
+            _running.trial = self._outer
+            self._time(result)
+        elif tuned.returns_futures:
+            tuned.backlog.replace(Lazy(result).futures)
+        if not self.is_frozen:
+            self.variant.suspects.ran(self.chosen, self._place(), self.decision)
+        if self._skipped and not tuned.agree:  # another has run, so the input is not at fault
+            for decision, lasting in self._skipped.items():
+                self.variant.record_failure(decision, self.sizes, lasting)
+            if self.is_frozen:
+                self._remember()
+        elif self._may_keep and self._has_fast_key and self.decision is self.chosen:
+            kept = (self._keywords, self.variant.autotuner, self.chosen, _fast.freeze_number())
+            tuned.answers.keep(self.key, kept)
+
+    def goes_on_after(self, error: BaseException) -> bool:
+        tuned, variant = self._tuned, self.variant
+        was_trial, self.is_trial = self.is_trial, False
+        if was_trial:
+            _running.trial = self._outer
+        if not isinstance(error, Exception) or pytorch.is_control_flow(error):
+            return False
+        if was_trial and tuned.agree:
+            variant.record_agreed(tuned.agree, self.chosen, None, True, self.sizes)
+        if isinstance(error, tuned.skip):
+            self._skipped[self.decision] = not _is_lack_of_memory(error)
+            other = variant.other_than(self.sizes, self._skipped)
+            self.decision = other or self.decision
+            return other is not None
+        may_blame = not (self.is_frozen or tuned.agree or self._skipped)
+        if may_blame and variant.suspects.raised(self.chosen, self._place(), self.decision):
+            variant.record_failure(self.chosen, self.sizes, lasting=False)
+        return False
+
+    def _place(self) -> Hashable:
+        return None if self.chosen.trial else tuple(self.sizes.values())
+
+    def _remember(self) -> None:
+        answers = self._tuned.answers
+        if self._is_tuned and self._checkpoints:
+            answers.promise(self.key, self.decision, self._checkpoints)
+        elif self._is_tuned:
+            answers.give(self.key, self.decision, _fast.freeze_number())
+
+    def _time(self, result: Any) -> None:
+        tuned, end = self._tuned, self._tuned.read_clock()
+        lazy = Lazy(None if tuned.synchronizes else result)
+        if kind := lazy.untimeable or (tuned.agree and lazy.futures and type(lazy.futures[0])):
+            cause = f"it returns a {kind.__name__} before its work is done. Give `synchronize`"
+            tuned.stop_timing(SeqtuneError(cause))
+            return
+        for each in lazy.arrays:
+            each.block_until_ready()
+            end = tuned.read_clock()
+        if lazy.futures:
+            tuned.returns_futures = True
+            tuned.backlog.replace(lazy.futures)
+            when_done(lazy.futures, lambda: self._record(tuned.read_clock()))
+        else:
+            self._record(end)
+
+    def _record(self, end: float | None) -> None:
+        if self._start is None or end is None:
+            return
+        variant, agree = self.variant, self._tuned.agree
+        if not self._is_disturbed and not agree:
+            variant.disturbed = 0
+        counts = not self._is_disturbed or variant.disturbed >= MAX_DISTURBED
+        seconds = max(end - self._start, SHORTEST) if counts else None
+        if agree:
+            variant.record_agreed(agree, self.chosen, seconds, False, self.sizes)
+        else:
+            variant.record(self.chosen, seconds, self.sizes)
+
+
+def _is_fixed(key: Any) -> bool:
+    """Whether it can be looked up, and stands for the same sizes the next time."""
+    try:
+        hash(key)
+    except TypeError:
+        return False
+    return not any(type(each) not in (int, str) and is_boxed_size(each) for each in key)
+
+
+def _is_lack_of_memory(error: Exception) -> bool:
+    """PyTorch, CuPy, JAX and OpenCL each have their own, and only the words are alike."""
+    words = "".join(filter(str.isalpha, f"{type(error).__name__}{error}".lower()))
+    signs = ("outofmemory", "resourceexhausted", "allocate", "allocationfail", "allocfailed")
+    return isinstance(error, MemoryError) or any(sign in words for sign in signs)
