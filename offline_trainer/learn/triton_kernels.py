@@ -13,9 +13,9 @@ from offline_trainer.data.timings.machines import given_machines
 from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel
 from offline_trainer.learn.flat.flat_trainer import train_flat
-from runtime_plugin import Machine, Model, SeqtuneError
+from runtime_plugin import Machine, Model, SeqtuneError, estimator
 from runtime_plugin.adapters.triton.configs import RARE_OPTIONS, configuration_of
-from runtime_plugin.adapters.triton.estimates import Estimates, Grid, reading_key
+from runtime_plugin.adapters.triton.estimates import Estimates, Grid
 from runtime_plugin.adapters.triton.gpus import current_machine
 from runtime_plugin.adapters.triton.launches import python_function
 from runtime_plugin.adapters.triton.reader import Unreadable
@@ -79,13 +79,13 @@ def _estimated(
     gpus: Mapping[str, Machine],
 ) -> dict[str, list[float]]:
     """For each machine, each Config's seconds."""
-    read: dict[Any, Estimates] = {}
+    read: dict[bool, Estimates] = {}
     times = {}
     for name, gpu in gpus.items():
-        if (key := reading_key(gpu)) not in read:
-            read[key] = Estimates(kernel, configs, grid, arguments, gpu)
-        seconds = {id(each.config): each.seconds for each in read[key].ranked(machine=gpu)}
-        times[name] = [seconds[id(config)] for config in configs]
+        if (is_amd := (gpu.architecture or "").startswith("gfx")) not in read:
+            read[is_amd] = Estimates(kernel, configs, grid, arguments, gpu)
+        counts = read[is_amd].counts_on(gpu)
+        times[name] = [estimator.estimate(n, gpu).seconds if n else math.inf for n in counts]
     return times
 
 

@@ -71,9 +71,24 @@ def test_a_loop_whose_bound_depends_on_the_program_counts_for_the_mean_one():
     found = counts(kernels.causal_attention, (32,), **tensors, BLOCK=64, D=64)
     assert (found.steps, found.longest) == approx((16.5, 32 / 16.5), rel=0.03)
     first, second = (each.flags for each in found.products)
-    assert first == estimator.CHAINED | estimator.A_KEPT
-    assert second == estimator.CHAINED | estimator.A_COMPUTED | estimator.B_ALONG_N
-    assert found.special == approx(16.5 * 64 * 64 / 128)
+    assert (first, second) == (estimator.A_KEPT, estimator.A_COMPUTED | estimator.B_ALONG_N)
+
+
+@pytest.mark.parametrize(
+    ("block", "d", "warps", "downs", "exponentials", "scratch"),
+    [
+        (64, 64, 4, [4, 4], 32, 0),
+        (64, 64, 8, [8, 4], 32, 2 * 64 * 64),  # four warps repeat the first product
+        (32, 128, 4, [1, 1], 8, 2 * 32 * 32),  # the last product is wider than it is tall
+    ],
+)
+def test_products_that_feed_each_other_lie_as_triton_lays_them(
+    block, d, warps, downs, exponentials, scratch
+):
+    tensors = {name: meta(2048, d) for name in ("q", "k", "v", "out")}
+    found = counts(kernels.causal_attention, (1,), warps, **tensors, BLOCK=block, D=d)
+    assert [each.warps_down for each in found.products] == downs
+    assert (found.special, found.shared_bytes) == approx((exponentials, 2 * block * d + scratch))
 
 
 def ragged(offsets, block=128):

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from runtime_plugin import estimator
+from runtime_plugin._native import lib
 from runtime_plugin.adapters.triton.gpus import MachineSource, device_getter, machines_by_device
 from runtime_plugin.adapters.triton.reader import Facts, Unreadable, reading
 from runtime_plugin.adapters.triton.reader.calls import Call, call_of
 from runtime_plugin.adapters.triton.reader.frontend import Refused, RuledOut, program_of
+from runtime_plugin.adapters.triton.reader.layouts import Target
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.estimator import Counts
 from runtime_plugin.machine import Machine
@@ -48,7 +50,7 @@ def estimate(
 
 
 class Estimates:
-    """Reads the kernel once. `counts` has None for a Config that Triton's front end refuses."""
+    """Reads the kernel once, for machines of the same maker as `machine`."""
 
     def __init__(
         self,
@@ -59,9 +61,9 @@ class Estimates:
         machine: Machine,
     ) -> None:
         self.configs, self._machine = list(configs), machine
-        architecture, lanes = reading_key(machine)
-        self.counts: list[Counts | None] = []
-        readings: dict[Any, Any] = {}
+        _target(machine)  # a machine that is no GPU is the caller's fault, and not the kernel's
+        self._readings: list[Any] = []  # None for a Config that Triton's front end refuses
+        known: dict[Any, Any] = {}
         refusals = []
         with reading():
             from runtime_plugin.adapters.triton.reader.counting import Reading  # imports NumPy
@@ -69,24 +71,27 @@ class Estimates:
             for config in self.configs:
                 call = call_of(kernel, config, arguments)
                 try:
-                    program = program_of(call, architecture)
+                    program = program_of(call, machine.architecture or "")
                 except Refused as refusal:
                     refusals.append(refusal)
-                    self.counts.append(None)
+                    self._readings.append(None)
                     continue
                 extents = _extents(grid, call)
                 key = program, extents, *(v for _, v, _ in call.given if isinstance(v, int))
-                if key not in readings:
-                    readings[key] = Reading(program, call.given, extents)
-                self.counts.append(readings[key].counts(config.num_warps, lanes, config.num_stages))
-        if not readings and (odd := [each for each in refusals if not isinstance(each, RuledOut)]):
+                if key not in known:
+                    known[key] = Reading(program, call.given, extents)
+                self._readings.append(known[key])
+            self.counts = self.counts_on(machine)
+        if not known and (odd := [each for each in refusals if not isinstance(each, RuledOut)]):
             raise Unreadable(str(odd[0]))
 
-    def ranked(
-        self, compiled: Mapping[int, Facts] | None = None, machine: Machine | None = None
-    ) -> list[Estimate]:
-        """Fastest first, and equals in the caller's order. `compiled` is by each Config's `id`.
-        `machine` is another one with the same `reading_key`."""
+    def counts_on(self, machine: Machine) -> list[Counts | None]:
+        """In the Configs' order. None for one that Triton's front end refuses."""
+        target, pairs = _target(machine), zip(self.configs, self._readings, strict=True)
+        return [each and each.counts(target, c.num_warps, c.num_stages) for c, each in pairs]
+
+    def ranked(self, compiled: Mapping[int, Facts] | None = None) -> list[Estimate]:
+        """Fastest first, and equals in the caller's order. `compiled` is by each Config's `id`."""
         found = []
         for config, counts in zip(self.configs, self.counts, strict=True):
             if counts is None:
@@ -98,20 +103,19 @@ class Estimates:
                     compiled_spill_bytes=4 * (facts.spills or 0),
                     compiled_shared_bytes=facts.shared_bytes or 0,
                 )
-            result = estimator.estimate(counts, machine or self._machine)
+            result = estimator.estimate(counts, self._machine)
             found.append(Estimate(config, result.seconds, result.limit))
         return sorted(found, key=operator.attrgetter("seconds"))
 
 
-def reading_key(machine: Machine) -> tuple[str, int]:
-    """All of a machine that the counts depend on: the front end's target, and a warp's lanes."""
-    units = [each for each in machine.levels if each["kind"] == "multiprocessor"]
+def _target(machine: Machine) -> Target:
+    units: list[Any] = [each for each in machine.levels if each["kind"] == "multiprocessor"]
     if not units:
         raise SeqtuneError(f'the machine "{machine.name}" is no GPU: it has no multiprocessor')
-    architecture = machine.architecture or ""
-    return "sm" if architecture.startswith("sm") else architecture, int(
-        units[0].get("lanes", USUAL_LANES)
-    )
+    lanes = units[0].get("lanes", USUAL_LANES)
+    if machine.architecture:
+        return Target(lib.sq_architecture_find(machine.architecture.encode()), lanes)
+    return Target(lib.sq_architecture_guess(lanes, units[0].get("bytes", 0)), lanes)
 
 
 def _extents(grid: Grid, call: Call) -> tuple[int, int, int]:

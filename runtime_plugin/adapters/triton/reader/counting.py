@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
-from runtime_plugin import estimator
 from runtime_plugin.adapters.triton.reader.calls import Given, tensor_of
 from runtime_plugin.adapters.triton.reader.frontend import KEPT_PROGRAMS
 from runtime_plugin.adapters.triton.reader.ir import (
@@ -24,6 +23,7 @@ from runtime_plugin.adapters.triton.reader.ir import (
     Op,
     Program,
 )
+from runtime_plugin.adapters.triton.reader.layouts import Layout, Target
 from runtime_plugin.adapters.triton.reader.placement import Placement
 from runtime_plugin.adapters.triton.reader.sampling import (
     LINE_BYTES,
@@ -31,8 +31,8 @@ from runtime_plugin.adapters.triton.reader.sampling import (
     Sampler,
     span_of,
 )
-from runtime_plugin.adapters.triton.reader.vectors import Vector, vectors
-from runtime_plugin.estimator import Counts, Product
+from runtime_plugin.adapters.triton.reader.vectors import vectors
+from runtime_plugin.estimator import Counts
 
 # Instructions for one element, where they are not one of arithmetic: (arithmetic, special).
 _INSTRUCTIONS: dict[str, tuple[float, float]] = {
@@ -46,9 +46,7 @@ _INSTRUCTIONS: dict[str, tuple[float, float]] = {
 _FREE = VIEWS | {"constant", "make_range", "poison", "for", "while", "if", "call"}
 _DIVISIONS = frozenset({"divsi", "divui", "remsi", "remui"})
 _DIVISION_INSTRUCTIONS = 20  # of integers, by one that is no constant: GPUs have no such unit
-_PRODUCT_ROW_THREADS = 4  # that share a row of a product's result
-# A float32 product by its precision: how many products it takes, and their operands' bytes.
-_EMULATED = {"tf32x3": (3, 4), "bf16x3": (3, 2), "bf16x6": (6, 2)}
+_SCAN_RUN = 8  # elements of a thread that lie side by side
 _MOST = 1e18  # any count is cut to this, so that sums of them stay within a float32
 
 
@@ -64,65 +62,61 @@ class Reading:
             min(moved * self._groups, _bytes_in(given, place))
             for (place, _), moved in profile.array_bytes.items()
         )
-        self._elementwise: defaultdict[tuple[str, int], float] = defaultdict(float)
+        self._elementwise: defaultdict[tuple[str, tuple[int, ...]], float] = defaultdict(float)
         for block, times in profile.times.items():
             for key, count in static.elementwise.get(block, {}).items():
                 self._elementwise[key] += count * times
         blocks = self._placement.blocks
         self._ran = [(op, times) for op in static.heavy if (times := profile.times[blocks[op]])]
-        products: Counter[Any] = Counter()
-        for op, times in self._ran:
-            if op.name in PRODUCTS:
-                products[static.products[op][1:]] += times * static.products[op].times
-        self._products = tuple(Product(min(n, _MOST), *rest) for rest, n in products.items())
 
-    def counts(self, warps: int, lanes: int, stages: int) -> Counts:
-        placement, threads, times_of = self._placement, warps * lanes, self._profile.times
+    def counts(self, target: Target, warps: int, stages: int) -> Counts:
+        placement, times_of = self._placement, self._profile.times
         stages = self._static.stages or stages
-        ahead, waits, shared_bytes = self._static.schedules[stages > 1]
+        layout = self._static.layout(target, warps, stages > 1)
         total: defaultdict[str, float] = defaultdict(float)
-        for (field, size), count in self._elementwise.items():
-            total[field] += count * -(-size // threads)
+        for (field, shape), count in self._elementwise.items():
+            total[field] += count * layout.each(shape)
+        products: Counter[Any] = Counter()
         buffers: Counter[Block] = Counter()
         addresses: Counter[Block] = Counter()
         for op, times in self._ran:
             if op.name in LOOPS:
                 total["steps"] += times_of[op.regions[-1][0]]
             elif op.name in REDUCTIONS:
-                self._add_reduction(total, op, times, threads, lanes)
+                self._add_reduction(total, op, times, layout)
             elif op.name in PRODUCTS:
-                self._add_computed_operands(total, op, times)
+                products[layout.products[op]] += times
+                self._add_computed_operands(total, layout.shared[op], times)
             elif op.name in ACCESSES:
-                instructions = self._add_access(total, op, times, threads, op in ahead)
+                instructions = self._add_access(total, op, times, layout)
                 if op.name == "load" and placement.loops[op]:
                     addresses[placement.blocks[op]] += instructions
-                if op in ahead:
+                if op in layout.ahead:
                     buffers[placement.blocks[op]] += placement.bytes_of(op.outs[0])
             else:
                 total["barriers"] += times
-        total["waits"] = sum(count * times_of[block] for block, count in waits.items())
+        total["waits"] = sum(count * times_of[block] for block, count in layout.waits.items())
         total["pipelined_waits"] = sum(times_of[block] for block in buffers)
         return Counts(
             groups=min(max(self._groups, 1), _MOST),
-            threads=threads,
+            threads=layout.threads,
             stages=stages if buffers else 1,
             longest=self._profile.longest,
             memory_bytes=min(self._memory_bytes, _MOST),
-            live_registers=placement.live_words / threads,
-            optional_registers=(placement.most_words - placement.live_words) / threads,
+            live_registers=layout.live_registers,
+            optional_registers=layout.most_registers - layout.live_registers,
             step_loads=max(addresses.values(), default=0),
             buffer_bytes=max(buffers.values(), default=0),
-            shared_bytes=shared_bytes,
-            products=self._products,
+            shared_bytes=layout.shared_bytes,
+            products=tuple(p._replace(times=min(p.times * n, _MOST)) for p, n in products.items()),
             **{field: min(count, _MOST) for field, count in total.items()},  # type: ignore[arg-type]
         )
 
-    def _add_access(
-        self, total: dict[str, float], op: Op, times: float, threads: int, is_ahead: bool
-    ) -> int:
+    def _add_access(self, total: dict[str, float], op: Op, times: float, layout: Layout) -> int:
         """Gives one thread's instructions for it."""
         placement, kind = self._placement, self._types[op.ins[0]]
-        instructions = -(-kind.size // (threads * placement.vectors[op].elements))
+        is_ahead = op in layout.ahead
+        instructions = -(-kind.size // (layout.threads * placement.vectors[op].elements))
         if kind.kind == "descriptor":
             instructions = 1  # the copy engine does the rest
         way, size = "load" if op.name in LOADS else "store", kind.size * kind.bytes
@@ -140,34 +134,25 @@ class Reading:
             total["barriers"] += times * 2
         return instructions
 
-    def _add_computed_operands(self, total: dict[str, float], op: Op, times: float) -> None:
+    def _add_computed_operands(
+        self, total: dict[str, float], shared: list[int], times: float
+    ) -> None:
         placement = self._placement
-        for value in placement.shared_operands(op):
+        for value in shared:
             maker = placement.program.makers.get(value)
             if not placement.load_of(value):
                 written = self._profile.times[placement.blocks[maker]] if maker else times
                 total["bank_cycles"] += min(written, times) * placement.bytes_of(value) / LINE_BYTES
                 total["barriers"] += min(written, times)
 
-    def _add_reduction(
-        self, total: dict[str, float], op: Op, times: float, threads: int, lanes: int
-    ) -> None:
+    def _add_reduction(self, total: dict[str, float], op: Op, times: float, layout: Layout) -> None:
         """Each thread combines its own elements; then a warp's threads; then the warps."""
         kind, axis = self._types[op.ins[0]], op.attributes["axis"][0]
-        length, each = kind.shape[axis], -(-kind.size // threads)
-        if op.ins[0] in self._placement.from_products and axis == len(kind.shape) - 1:
-            sharing = in_warp = min(_PRODUCT_ROW_THREADS, length)
-        else:
-            fastest, elements = self._static.layouts.get(kind.shape, (len(kind.shape) - 1, 1))
-            abreast = max(kind.shape[fastest] // min(elements, each), 1)
-            if axis == fastest:
-                sharing, in_warp = min(abreast, threads), min(abreast, lanes)
-            else:
-                sharing, in_warp = (min(max(n // abreast, 1), length) for n in (threads, lanes))
-        rows = -(-kind.size // length * sharing // threads)  # that one thread has a part of
+        each, (sharing, in_warp) = layout.each(kind.shape), layout.sharing(op.ins[0], axis)
+        rows = -(-each * sharing // kind.shape[axis])  # that one thread has a part of
         rounds, combining = math.log2(sharing), len(op.regions[0][0].ops) - 1
         if op.name == "scan":  # it visits each element twice, and exchanges for each of its runs
-            each, rows = 2 * each, max(rows, each // 8)
+            each, rows = 2 * each, max(rows, each // _SCAN_RUN)
         total["arithmetic"] += times * (
             combining * each + (combining + len(op.ins)) * rounds * rows
         )
@@ -184,19 +169,9 @@ class _Static:
         widths = vectors(program, aligned)
         self.sampler = Sampler(program, widths)
         self.placement = placement = Placement(program, widths)
-        self.products = {op: _product(placement, op) for op in placement.products}
-        self.schedules = [  # with one stage, and with more
-            (ahead, placement.waits(ahead), placement.shared_bytes(ahead))
-            for ahead in (set(), placement.ahead)
-        ]
+        self.layout = cache(partial(Layout, placement))
         own = (placement.loops[op][-1].attributes.get("num_stages", [0]) for op in placement.ahead)
         self.stages = max(own, default=[0])[0]  # if a loop gives its own
-        # How tensors of each shape lie over the threads: as the widest access of that shape does.
-        self.layouts: dict[tuple[int, ...], Vector] = {
-            program.types[op.ins[0]].shape: vector
-            for op, vector in sorted(widths.items(), key=lambda pair: pair[1].elements)
-            if vector.axis is not None
-        }
         self.heavy: list[Op] = []  # the operations that are counted one by one
         self.elementwise: defaultdict[Block, Counter[Any]] = defaultdict(Counter)
         for op in placement.ops:
@@ -204,8 +179,8 @@ class _Static:
                 self.heavy.append(op)
             elif op.outs and op.name not in _FREE:
                 for field, count in _instructions(program, op).items():
-                    size = program.types[op.outs[0]].size
-                    self.elementwise[placement.blocks[op]][field, size] += count
+                    shape = program.types[op.outs[0]].shape
+                    self.elementwise[placement.blocks[op]][field, shape] += count
 
 
 _static = lru_cache(KEPT_PROGRAMS)(_Static)
@@ -225,34 +200,6 @@ def _instructions(program: Program, op: Op) -> dict[str, float]:
         return {}  # a multiply-add
     arithmetic, special = _INSTRUCTIONS.get(op.name, (1, 0))
     return {"arithmetic": arithmetic * max(kind.bytes / 4, 1), "special": special}
-
-
-def _product(placement: Placement, op: Op) -> Product:
-    """For one run of its block."""
-    a, b = op.ins[:2]
-    left, result = placement.program.types[a], placement.program.types[op.outs[0]]
-    precision = op.attributes.get("inputPrecision", "ieee") if left.bytes == 4 else ""
-    times, element_bytes = _EMULATED.get(precision, (1, left.bytes))
-    load = placement.load_of(a)
-    flags = {
-        estimator.NO_MATRIX_UNITS: precision == "ieee",
-        estimator.A_ALONG_M: _is_along_rows(placement, a) is False,
-        estimator.B_ALONG_N: _is_along_rows(placement, b),
-        estimator.A_COMPUTED: not load and not placement.is_transposed(a),
-        estimator.A_KEPT: load and len(placement.loops[load]) < len(placement.loops[op]),
-        estimator.CHAINED: op in placement.chained,
-    }
-    m, n, k = math.prod(result.shape[:-1]), result.shape[-1], left.shape[-1]
-    return Product(times, m, n, k, element_bytes, sum(flag for flag in flags if flags[flag]))
-
-
-def _is_along_rows(placement: Placement, operand: int) -> bool | None:
-    """Whether it is contiguous along its last axis. None if it was not just loaded, or is not."""
-    load = placement.load_of(operand)
-    if not load or (axis := placement.vectors[load].axis) is None:
-        return None
-    is_last = axis == len(placement.program.types[load.ins[0]].shape) - 1
-    return is_last != placement.is_transposed(operand)
 
 
 def _bytes_in(given: Sequence[Given], place: int) -> float:

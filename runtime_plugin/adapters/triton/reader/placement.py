@@ -1,13 +1,10 @@
-"""Where Triton's back end will keep each value, and which loads it will issue ahead.
-
-A product's operands pass through shared memory, but for a left one that was just computed. All
-other data is in registers. The rules follow Triton's passes for NVIDIA's GPUs.
-"""
+"""How long each value is held, in registers or in shared memory, and which loads Triton's back end
+will issue ahead. The rules follow its passes for NVIDIA's GPUs."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
 
 from runtime_plugin.adapters.triton.reader.ir import (
@@ -26,6 +23,7 @@ from runtime_plugin.adapters.triton.reader.ir import (
 from runtime_plugin.adapters.triton.reader.vectors import Vector
 
 WORD_BYTES = 4  # of a register, and of the narrowest copy that can be issued ahead
+Shared = Mapping[Op, list[int]]  # for each product, the values that it reads from shared memory
 
 
 class Placement:
@@ -40,18 +38,23 @@ class Placement:
         for blocks in program.functions.values():
             self._number(blocks, ())
         self.products = [op for op in self.ops if op.name in PRODUCTS]
-        self.feeders = {op: self._feeders(op) for op in self.products}
-        self.chained = {
-            each
-            for op, feeders in self.feeders.items()
-            for feeder in feeders
-            if feeder.name in PRODUCTS
-            for each in (op, feeder)
-        }
+        self._operand_makers = self._makers((op, op.ins[:2]) for op in self.products)
+        self.feeding = self._makers((op, op.ins) for op in self.products)
         self.from_products = self._from_products()
         self.ahead = {op for op in self.ops if op.name in LOADS and self._can_go_ahead(op)}
         self.operands = {self.root(value) for op in self.products for value in op.ins[:2]}
-        self.live_words, self.most_words = self._register_peaks()
+        # Tensors of one shape lie over the threads as the widest access of that shape does.
+        self.orders = {
+            program.types[op.ins[0]].shape: (axis, elements)
+            for op, (axis, elements) in sorted(vectors.items(), key=lambda pair: pair[1].elements)
+            if axis is not None
+        }
+        self._data_uses = [
+            (value, op)
+            for op in self.ops
+            if op.name not in VIEWS
+            for value in filter(self._is_data, map(self.root, op.ins))
+        ]
 
     def root(self, value: int) -> int:
         """The value that this is a view of."""
@@ -70,21 +73,43 @@ class Placement:
             return False
         return self.is_transposed(maker.ins[0]) != (maker.name == "trans")
 
-    def shared_operands(self, product: Op) -> list[int]:
-        """The roots of those that it reads from shared memory."""
-        a, b = product.ins[:2]
-        return [*map(self.root, (a, b) if self.load_of(a) or self.is_transposed(a) else (b,))]
+    def bytes_of(self, value: int) -> int:
+        return self.program.types[value].size * self.program.types[value].bytes
 
-    def shared_bytes(self, ahead: set[Op]) -> int:
-        """The most that is held at once, besides the buffers of the loads in `ahead`."""
+    def shared_bytes(self, shared: Shared, ahead: set[Op]) -> float:
+        """The most that is held at once, besides the buffers of the loads in `ahead`. A left
+        operand that is only converted from such a load is read from its buffer."""
         uses = (
             (value, op)
-            for op in self.products
-            for value in self.shared_operands(op)
+            for op, values in shared.items()
+            for value in values
             if self.program.makers.get(value) not in ahead
+            and (
+                self.load_of(value) or value in self.from_products or value == self.root(op.ins[1])
+            )
         )
-        spans = [(self._births.get(v, 0), end + 1, v) for v, end in self._last_uses(uses).items()]
-        return max(self._held_bytes(spans))
+        spans = ((self._births[v], end + 1, v) for v, end in self._last_uses(uses).items())
+        return max(self._held(spans, self.bytes_of))
+
+    def registers(self, shared: Shared, words: Callable[[int], float]) -> tuple[float, float]:
+        """The most that a thread holds: where it must, and anywhere. Between products, reductions,
+        loops and stores, a compiler can finish one element before the next. No store goes ahead of
+        an earlier load, since the two may overlap."""
+        last = self._last_uses(
+            (value, op)
+            for value, op in self._data_uses
+            if value not in shared.get(op, ()) or not self.load_of(value)
+        )
+        across = self._held(((self._births[v] + 1, end, v) for v, end in last.items()), words)
+        needed = [0.0]
+        for at, op in enumerate(self.ops):
+            if op.name in PRODUCTS | STORES:
+                dying = [v for v in op.ins[:2] if last.get(v) == at and v not in shared.get(op, ())]
+                needed.append(across[at] + sum(map(words, (*op.outs, *dying))))
+            elif op.name in REDUCTIONS | LOOPS:
+                needed.append(across[at] + sum(words(v) for v in op.outs if v in last))
+        anywhere = self._held(((self._births[v], end, v) for v, end in last.items()), words)
+        return max(needed), max(*needed, *anywhere)
 
     def waits(self, ahead: set[Op]) -> Counter[Block]:
         """How often one run of each block waits for loads that are not in `ahead`. A compiler
@@ -116,15 +141,23 @@ class Placement:
                 self._ends[op] = len(self.ops) - 1
                 self._births |= dict.fromkeys(op.outs, self._ends[op])
 
-    def _feeders(self, product: Op) -> set[Op]:
-        """The operations of its own block that its two operands are computed by."""
-        found, waiting = set(), product.ins[:2]
-        while waiting:
-            maker = self.program.makers.get(waiting.pop())
-            if maker and maker not in found and self.blocks[maker] is self.blocks[product]:
-                found.add(maker)
-                waiting += maker.ins
+    def _makers(self, inputs: Iterable[tuple[Op, list[int]]]) -> set[Op]:
+        """The operations that these values are computed by, within the block of their user."""
+        found: set[Op] = set()
+        for user, values in inputs:
+            waiting = list(values)
+            while waiting:
+                maker = self.program.makers.get(waiting.pop())
+                if maker and maker not in found and self.blocks[maker] is self.blocks[user]:
+                    found.add(maker)
+                    waiting += maker.ins
         return found
+
+    def _is_data(self, value: int) -> bool:
+        """Addresses, masks and constants are computed again where they are needed."""
+        kind, maker = self.program.types[value], self.program.makers.get(value)
+        is_cheap = kind.is_mask or value in self.program.addressing or not kind.shape
+        return kind.kind != "pointer" and not (is_cheap or (maker and maker.name == "constant"))
 
     def _from_products(self) -> set[int]:
         """The values that are spread over the threads as a product's result is."""
@@ -148,40 +181,7 @@ class Placement:
             return False
         if "num_stages" in loop.attributes:
             return bool(loop.attributes["num_stages"][0] > 1)
-        return any(load in feeders for feeders in self.feeders.values())
-
-    def _register_peaks(self) -> tuple[float, float]:
-        """The most words of data that all the threads hold: where they must, and anywhere. Between
-        products, reductions, loops and stores, a compiler can finish one element before the next.
-        No store goes ahead of an earlier load, since the two may overlap."""
-        types, makers = self.program.types, self.program.makers
-        shared = {(value, op) for op in self.products for value in self.shared_operands(op)}
-        uses = [(self.root(v), op) for op in self.ops if op.name not in VIEWS for v in op.ins]
-        uses = [
-            (value, op)
-            for value, op in uses
-            if (value, op) not in shared
-            and types[value].kind in ("float", "integer")
-            and not (types[value].is_mask or value in self.program.addressing)
-            and not (value in makers and makers[value].name == "constant")
-        ]
-        last = self._last_uses(uses)
-        across = self._held_bytes((self._births[v] + 1, end, v) for v, end in last.items())
-        needed = [0]
-        for op in self.ops:
-            held = across[self._starts[op]]
-            if op.name in PRODUCTS | STORES:
-                dying = (v for v in op.ins[:2] if last.get(v) == self._starts[op])
-                needed.append(held + sum(map(self.bytes_of, (*op.outs, *dying))))
-            elif op.name in REDUCTIONS:
-                needed.append(held + sum(map(self.bytes_of, op.outs)))
-            elif op.name in LOOPS:
-                needed.append(held + sum(self.bytes_of(v) for v in op.outs if v in last))
-        anywhere = self._held_bytes((self._births[v], end, v) for v, end in last.items())
-        return max(needed) / WORD_BYTES, max(*needed, *anywhere) / WORD_BYTES
-
-    def bytes_of(self, value: int) -> int:
-        return self.program.types[value].size * self.program.types[value].bytes
+        return load in self._operand_makers
 
     def _last_uses(self, uses: Iterable[tuple[int, Op]]) -> dict[int, int]:
         """A value from before a loop is needed until that loop ends."""
@@ -192,11 +192,13 @@ class Placement:
             last[value] = max(last.get(value, 0), next(loops, self._starts[op]))
         return last
 
-    def _held_bytes(self, spans: Iterable[tuple[int, int, int]]) -> list[int]:
+    def _held(
+        self, spans: Iterable[tuple[int, int, int]], size: Callable[[int], float]
+    ) -> list[float]:
         """At each operation. A span is its first place, the one past its last, and a value."""
-        changes = [0] * (len(self.ops) + 2)
+        changes = [0.0] * (len(self.ops) + 2)
         for first, end, value in spans:
             if first < end:
-                changes[first] += self.bytes_of(value)
-                changes[end] -= self.bytes_of(value)
+                changes[first] += size(value)
+                changes[end] -= size(value)
         return list(accumulate(changes))
