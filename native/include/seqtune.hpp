@@ -238,7 +238,8 @@ class Model {
     /* A flat kernel with no training. `constraints` are expressions, as in a kernel file. */
     static Model declare(const std::string &name, const std::vector<std::string> &sizes,
                          const std::vector<Tunable> &tunables,
-                         const std::vector<std::string> &constraints = {}) {
+                         const std::vector<std::string> &constraints = {},
+                         const seqtune_tiling *tiling = nullptr) {
         std::vector<std::vector<const char *>> labels;
         std::vector<seqtune_tunable> listed;
         labels.reserve(tunables.size());
@@ -255,6 +256,7 @@ class Model {
         kernel.sizes = size_names.data(), kernel.size_count = sizes.size();
         kernel.tunables = listed.data(), kernel.tunable_count = listed.size();
         kernel.constraints = expressions.data(), kernel.constraint_count = constraints.size();
+        kernel.tiling = tiling;
         return Model(detail::create(seqtune_model_free, seqtune_model_declare, &kernel));
     }
     static Model load(const std::string &path) {

@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import click
@@ -16,7 +17,7 @@ from offline_trainer.data.timings.formats.store import (
 )
 from offline_trainer.kernels import kernel_toml
 from runtime_plugin import SeqtuneError
-from runtime_plugin.autotuner.journal import Case, Journal, Sizes, spell
+from runtime_plugin.autotuner.journal import Case, Journal, Sizes, Win, spell
 
 _HEADER = ("time", "gain", "tried", "failed", "tuning cost", "repaid after")
 _INDENT = "  "
@@ -40,7 +41,8 @@ def show_store(store: str, style: str) -> None:
 
 def _report(stored: Stored) -> dict[str, Any]:
     journal = stored.journal
-    cases = [_case(journal, sizes, journal.cases[sizes]) for sizes in sorted(journal.cases)]
+    tried = sorted(sizes for sizes, case in journal.cases.items() if case.runs)  # since a reset
+    cases = [_case(journal, sizes, journal.cases[sizes]) for sizes in tried]
     return {
         "file": stored.path,
         "kernel": journal.kernel.name,
@@ -52,8 +54,21 @@ def _report(stored: Stored) -> dict[str, Any]:
     }
 
 
+def _fastest_measured(case: Case) -> Win | None:
+    """The cost is that of one run of each, since the benchmarker's repeats are not stored."""
+    times = {
+        configuration: min(filter(None, chain.from_iterable(runs.values())))
+        for configuration, runs in case.runs.items()
+        if runs and not case.has_failed(configuration)
+    }
+    if not (case.is_measured and times):
+        return None
+    best = min(times, key=times.__getitem__)
+    return Win(0, best, times[best], None, sum(times.values()) - len(times) * times[best])
+
+
 def _case(journal: Journal, sizes: Sizes, case: Case) -> dict[str, Any]:
-    win = case.winner
+    win = case.winner or _fastest_measured(case)
     return {
         "sizes": journal.named_sizes(sizes),
         "choice": win and journal.named(win.configuration),

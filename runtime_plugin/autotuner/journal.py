@@ -45,6 +45,9 @@ class Case:
     runs: dict[Configuration, dict[Sizes, list[float | None]]] = field(default_factory=dict)
     wins: list[Win] = field(default_factory=list)
     generation: int = 0  # a reset starts the next, and voids the lines of earlier ones
+    is_measured: bool = (
+        False  # by a benchmarker, whose caller takes the fastest and names no winner
+    )
 
     def has_failed(self, configuration: Configuration) -> bool:
         """At any sizes."""
@@ -124,6 +127,7 @@ class Journal:
         if reals and not 0 < reals[0] < math.inf:
             raise ValueError(kind)
         runs = self.cases[own].runs.setdefault(configuration, {})
+        self.cases[own].is_measured |= kind == "measured"
         if kind == "won":
             win = Win(int(rest[0]), configuration, reals[0], reals[1] or None, reals[2])
             self.cases[own].wins.append(win)
@@ -217,9 +221,11 @@ def read_head(head: list[str], source: str) -> Journal:
         message = f"{source}: is a store of format {''.join(fields[:1]):.20}. Upgrade seqtune."
         raise SeqtuneError(message, "newer_format")
     try:
-        _, _, version, _, _, names, values, facts, name, kernel = fields
+        _, _, version, _, _, names, values, facts, name, kernel, *architecture = fields
         variant = dict(zip(_texts(names), map(as_value, _texts(values)), strict=True))
-        machine = Machine(Machine.from_toml(unquote(facts)).levels, unquote(name))
+        machine = Machine(
+            Machine.from_toml(unquote(facts)).levels, unquote(name), *architecture[:1]
+        )
         return Journal(Kernel.from_text(unquote(kernel)), unquote(version), variant, machine)
     except (ValueError, LookupError, SeqtuneError) as error:
         raise SeqtuneError(f"{source}: has a head that is not one that seqtune wrote") from error

@@ -14,7 +14,7 @@ import offline_trainer
 from offline_trainer.data.timings.formats.store import read_sheets, store_files
 from runtime_plugin import Autotuner, Machine, Model, SeqtuneError
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / name for name in ("format_1", "format_2"))
 pytestmark = pytest.mark.filterwarnings("error")
 
 
@@ -277,14 +277,15 @@ def test_inspect_fits_the_terminal(tmp_path, seqtune, monkeypatch, width):
     assert all(f"{name}={value}" in printed for name, value in (sizes | decision.tunables).items())
 
 
-def format_1_tuner(store):
+def format_1_tuner(store, variants=(), **variant):
     values = {"tile": TILES, "order": ["by rows", "a,b%"]}
-    kernel = BLUR | {"tunables": list(values), "values": values, "variants": {"bits": [32, 64]}}
+    variants = dict(variants) | {"bits": [32, 64]}
+    kernel = BLUR | {"tunables": list(values), "values": values, "variants": variants}
     machine = Machine([{"kind": "memory", "children": 4, "bandwidth": 2e10}, {"kind": "core"}], "m")
-    return Autotuner(Model.declare(kernel).bind(machine, {"bits": 64}), 16, store, "v 1")
+    return Autotuner(Model.declare(kernel).bind(machine, {"bits": 64} | variant), 16, store, "v 1")
 
 
-def test_format_1_still_opens_and_is_still_what_is_written(tmp_path, seqtune):
+def test_format_1_still_opens_and_is_left_as_it_is(tmp_path, seqtune):
     store = shutil.copytree(FORMAT_1, tmp_path / "store")
     auto = format_1_tuner(store)
     decision = auto.choose(n=5000)
@@ -297,3 +298,47 @@ def test_format_1_still_opens_and_is_still_what_is_written(tmp_path, seqtune):
     written = auto.to_bytes().splitlines()
     assert written[0].split()[3:11] == stored[0].split()[3:11] and written[1:-1] == stored[1:-1]
     assert "8.70x" in seqtune("inspect", store).out
+    run_once = auto.choose(n=90000)
+    auto.record(run_once, None, n=90000)
+    auto.reset(n=5000)
+    assert [row["n"] for row in format_1_tuner(store).timings()] == [90000]
+    assert [len(each.table) for each in read_sheets(store_files(store), None, None)] == [1]
+    assert "n=5000" not in seqtune("inspect", store).out
+    assert (store / the_file(FORMAT_1).name).read_bytes() == the_file(FORMAT_1).read_bytes()
+
+
+@pytest.mark.parametrize(("layout", "is_found"), [("row", True), ("col", False)])
+def test_format_1_holds_the_default_of_a_variant_that_came_later(tmp_path, layout, is_found):
+    store = shutil.copytree(FORMAT_1, tmp_path / "store")
+    auto = format_1_tuner(store, {"layout": ["row", "col"]}, layout=layout)
+    assert len(auto.timings()) == 16 * is_found
+
+
+def format_2_tuner(store, dtype, memory=80 << 30):
+    levels = [
+        {"kind": "device", "children": 132, "bytes": memory},
+        {"kind": "multiprocessor", "children": 1024, "lanes": 32},
+        {"kind": "thread"},
+    ]
+    model = Model.declare(BLUR | {"variants": {"dtype": [dtype]}})
+    return Autotuner(model.bind(Machine(levels, "gpu", "sm_90"), {"dtype": dtype}), 8, store, "2")
+
+
+def test_format_2_still_opens(tmp_path, seqtune):
+    """It has two variants in one file, two equal machines, a reset and a line that was cut."""
+    store = shutil.copytree(FORMAT_2, tmp_path / "store")
+    tuned, measured = (format_2_tuner(store, dtype) for dtype in ("half", "int2"))
+    choices = [tuned.choose(n=n) for n in (5000, 90000)]
+    assert [(each.trial, each.tunables["tile"]) for each in choices] == [(False, 16), (False, 64)]
+    assert len(tuned.timings()) == 16
+    rows = {row["tile"]: row["seconds"] for row in measured.timings()}
+    assert rows == {8: 0.25, 32: 0.125, 512: None}
+    sheets = read_sheets(store_files(store), None, None)
+    assert [(len(each.table), each.described.architecture) for each in sheets] == [
+        (3, "sm_90"),
+        (16, "sm_90"),
+    ]
+    reports = json.loads(seqtune("inspect", store, "--format", "json").out)["files"]
+    assert [case["choice"]["tile"] for each in reports for case in each["cases"]] == [32, 16, 64]
+    run(tuned, 10)
+    assert the_file(store).read_bytes().startswith(the_file(FORMAT_2).read_bytes())

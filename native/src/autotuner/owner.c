@@ -10,7 +10,7 @@
 #define FORMAT 2
 #define HEAD "seqtune-store"
 #define TIME "written"
-#define CODE_FIELDS 6 /* of a head: from the kernel to the variant */
+#define CODE_FIELDS 4 /* of a head: from the kernel to the tunables */
 
 /* The files that one version of a kernel has on one machine, however many variants it meets. More
  * than one, since an autotuner reads past the lines of all that share its file. */
@@ -78,6 +78,8 @@ static void write_head(sq_writer *out, const void *subject) {
     write_texts(out, &known->machine_name, 1);
     sq_write(out, " ");
     sq_field_write(out, known->tuner->model->kernel_text);
+    if (*known->levels.architecture)
+        write_texts(out, &(const char *){known->levels.architecture}, 1);
     sq_line_end(out, 0);
 }
 
@@ -118,8 +120,11 @@ static seqtune_status name_owner(sq_owner *owner, facts *known, seqtune_error *e
     uint64_t shared, own, variant = 0;
     for (int at = 0; at < known->levels.count; at++) known->levels.at[at].bytes = SEQTUNE_UNKNOWN;
     SQ_TRY(hash_identity(known, &shared, error));
-    for (int at = 0; at < kernel->variant_count; at++)
+    for (int at = 0; at < kernel->variant_count; at++) {
         variant = fnv1a(variant, seqtune_tuner_variant(known->tuner, (size_t)at));
+        if (kernel->variants[at].values.count > 1 && !known->tuner->variant_choices[at])
+            owner->defaults |= 1u << at;
+    }
     char suffix[4];
     snprintf(suffix, sizeof suffix, "-%x", (unsigned)(variant % SHARED_FILES));
     name_file(owner->shared_name, kernel->name, shared, suffix);
@@ -180,19 +185,42 @@ static bool machines_agree(sq_span a, sq_span b) {
     return !a.length && !b.length;
 }
 
-/* Takes what comes before the kernel's name. */
-static bool open_head(sq_span *line) {
+/* Takes what comes before the kernel's name. Gives the format, or 0 if it is no head that we read.
+ */
+static int64_t open_head(sq_span *line) {
     int64_t format;
     sq_span_take(line, ' ');
-    return sq_span_is(sq_span_take(line, ' '), HEAD) &&
-           sq_span_integer(sq_span_take(line, ' '), &format) && format >= 1 && format <= FORMAT;
+    bool is_head = sq_span_is(sq_span_take(line, ' '), HEAD) &&
+                   sq_span_integer(sq_span_take(line, ' '), &format);
+    return is_head && format >= 1 && format <= FORMAT ? format : 0;
 }
 
-bool sq_heads_agree(sq_span head, sq_span line) {
-    if (!open_head(&line) || !open_head(&head)) return false;
+/* Takes the names and the values from both. `other` may lack the variants of `optional`. */
+static bool variants_agree(sq_span *own, sq_span *other, uint32_t optional) {
+    sq_span names = sq_span_take(own, ' '), values = sq_span_take(own, ' ');
+    sq_span other_names = sq_span_take(other, ' '), other_values = sq_span_take(other, ' ');
+    for (; names.length; optional >>= 1) {
+        sq_span value = sq_span_take(&values, ','), rest = other_names;
+        if (are_equal(sq_span_take(&names, ','), sq_span_take(&rest, ','))) {
+            if (!are_equal(value, sq_span_take(&other_values, ','))) return false;
+            other_names = rest;
+        } else if (!(optional & 1)) {
+            return false;
+        }
+    }
+    return !other_names.length;
+}
+
+/* Bundled kernels have gained variants since format 1, whose timings are of the defaults. */
+bool sq_owner_agrees(const sq_owner *owner, sq_span line) {
+    int64_t format = open_head(&line);
+    if (!format) return false;
+    sq_span own = sq_span_of(owner->head);
+    open_head(&own);
     for (int at = 0; at < CODE_FIELDS; at++)
-        if (!are_equal(sq_span_take(&head, ' '), sq_span_take(&line, ' '))) return false;
-    return machines_agree(sq_span_take(&head, ' '), sq_span_take(&line, ' '));
+        if (!are_equal(sq_span_take(&own, ' '), sq_span_take(&line, ' '))) return false;
+    return variants_agree(&own, &line, format == 1 ? owner->defaults : 0) &&
+           machines_agree(sq_span_take(&own, ' '), sq_span_take(&line, ' '));
 }
 
 static bool is_equal(const sq_owner *owner, uint64_t hash) {
@@ -206,11 +234,10 @@ static bool take_owner(sq_span *line, uint64_t *hash) {
 }
 
 seqtune_status sq_owner_read_heads(sq_owner *owner, sq_span text, seqtune_error *error) {
-    sq_span own = sq_span_of(owner->head);
     while (text.length && owner->equal_count < MAX_EQUALS) {
         sq_span line = sq_line_take(&text);
         uint64_t hash;
-        if (sq_heads_agree(own, line) && sq_line_is_whole(&line) && take_owner(&line, &hash) &&
+        if (sq_owner_agrees(owner, line) && sq_line_is_whole(&line) && take_owner(&line, &hash) &&
             !is_equal(owner, hash))
             SQ_TRY(add_equal(owner, hash, error));
     }

@@ -12,7 +12,8 @@ typedef struct sq_owner {
     char file_name[SQ_FILE_NAME_BYTES];   /* of a file that holds this owner's lines alone */
     char shared_name[SQ_FILE_NAME_BYTES]; /* of the file that the store writes */
     char *head;                           /* line 0 */
-    uint64_t *equals;                     /* the hashes of the same owner, its own among them */
+    uint32_t defaults; /* a bit for each variant that has the first of several values */
+    uint64_t *equals;  /* the hashes of the same owner, its own among them */
     size_t equal_count;
 } sq_owner;
 
@@ -22,8 +23,8 @@ seqtune_status sq_owner_init(sq_owner *owner, const seqtune_tuner *tuner, const 
 void sq_owner_free(sq_owner *owner);
 
 /* Whether `line` begins as a head of the same code does, on a machine that differs at most by a
- * little memory. Its check is not looked at. */
-bool sq_heads_agree(sq_span head, sq_span line);
+ * little memory. Its check is not looked at. Of the owner, only `head` and `defaults` are used. */
+bool sq_owner_agrees(const sq_owner *owner, sq_span line);
 /* Adds the owners of the heads that agree with its own to `equals`. */
 seqtune_status sq_owner_read_heads(sq_owner *owner, sq_span text, seqtune_error *error);
 /* Takes lines from `text` up to the next entry of an equal owner, and gives that without its owner

@@ -113,15 +113,15 @@ static bool is_of_kernel(const sq_owner *owner, const char *name) {
            !strcmp(name + end, SQ_STORE_EXTENSION);
 }
 
-/* What heads are compared by is longer in one that agrees by a few digits at most. */
+/* The part that is compared is hardly longer in a head that agrees than in our own. */
 static bool starts_with_equal_head(const sq_owner *owner, const char *path) {
-    sq_span own = sq_span_of(owner->head);
-    char *buffer = malloc(2 * own.length);
+    size_t capacity = 2 * strlen(owner->head);
+    char *buffer = malloc(capacity);
     int descriptor;
     bool agrees = false;
     if (buffer && !sq_store_file_open(path, false, &descriptor)) {
-        sq_span start = sq_store_file_start(descriptor, buffer, 2 * own.length);
-        agrees = sq_heads_agree(own, sq_line_take(&start));
+        sq_span start = sq_store_file_start(descriptor, buffer, capacity);
+        agrees = sq_owner_agrees(owner, sq_line_take(&start));
         sq_store_file_close(descriptor);
     }
     free(buffer);

@@ -86,7 +86,10 @@ def stored_kernel(files: Sequence[str]) -> Kernel:
     current = [each for each in stored if each.journal.version == latest.version]
     kernels = [kernel for each in current for kernel in each.kernels]
     variants, values = [each.variants for each in kernels], [each.values for each in kernels]
-    return replace(latest.kernel, variants=_united(variants), values=_united(values))
+    literals = {place: text for each in reversed(kernels) for place, text in each.literals.items()}
+    return replace(
+        latest.kernel, variants=_united(variants), values=_united(values), literals=literals
+    )
 
 
 def _united(tables: list[dict[str, tuple[Value, ...]]]) -> dict[str, tuple[Value, ...]]:
@@ -128,13 +131,11 @@ def _of_one_kernel(stored: list[Stored], kernel: Kernel | None) -> list[Stored]:
 
 
 def _timings(journal: Journal) -> list[Timing]:
-    """A model takes only positive sizes, though an Autotuner takes any."""
     kernel = journal.kernel
     names = [*kernel.variants, *kernel.sizes, *journal.columns]
     return [
         Timing({name: row[name] for name in names}, row["seconds"], row["status"])
         for row in journal.rows()
-        if all(row[name] > 0 for name in kernel.sizes)
     ]
 
 
