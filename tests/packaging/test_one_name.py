@@ -7,7 +7,6 @@ from toolchain import run
 
 import offline_trainer
 import runtime_plugin
-import runtime_plugin.triton
 import seqtune
 
 
@@ -15,8 +14,6 @@ def test_it_has_every_public_name():
     for package in (runtime_plugin, offline_trainer):
         for name in package.__all__:
             assert getattr(seqtune, name) is getattr(package, name) and name in dir(seqtune)
-    for name in runtime_plugin.triton.__all__:
-        assert getattr(seqtune.triton, name) is getattr(runtime_plugin.triton, name)
     assert seqtune.__version__.count(".") == 2
     with pytest.raises(AttributeError, match="no attribute 'trian'"):
         _ = seqtune.trian

@@ -8,8 +8,8 @@ import click
 
 import offline_trainer
 import runtime_plugin
-import runtime_plugin.triton
 from offline_trainer.cli import seqtune as command_line
+from seqtune import triton
 
 PINNED = Path(__file__).with_name("interface.txt")
 TIMES = Path(__file__).parents[2] / "examples" / "matrix" / "times.csv"
@@ -27,7 +27,7 @@ def parameters(name, function):
 
 
 def python_names():
-    for package in (runtime_plugin, runtime_plugin.triton, offline_trainer):
+    for package in (runtime_plugin, triton, offline_trainer):
         for name in package.__all__:
             value, path = getattr(package, name), f"{package.__name__}.{name}"
             yield path

@@ -113,6 +113,17 @@ class StandInGpu:
             interpreted(jit.fn)[grid](**named)
 
 
+def torch_sees_an_h100():
+    """For libraries that ask PyTorch about the GPU."""
+    return mock.patch.multiple(
+        "torch.cuda",
+        device_count=lambda: 1,
+        current_device=lambda: 0,
+        get_device_name=lambda device=0: "NVIDIA H100",
+        get_device_capability=lambda device=0: (9, 0),
+    )
+
+
 def _benchmark(call, quantiles=None, **_):
     gpu = driver.active
     begun = gpu.now

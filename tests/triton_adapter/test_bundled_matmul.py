@@ -1,15 +1,13 @@
 """Pruner("triton_matmul") on kernels that it has never seen."""
 
 import itertools
-import sys
 
 import pytest
 from interpreted_triton import fake_gpus, torch, triton
-from toolchain import ROOT, run
 
 from runtime_plugin import Model
 from runtime_plugin.adapters.triton.operands import matmul_sizes, operand_layouts
-from runtime_plugin.triton import Pruner, current_machine
+from seqtune.triton import Pruner, current_machine
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -111,8 +109,3 @@ def test_on_a_small_gpu_it_keeps_only_what_fits(gpus):
 def test_with_no_gpu_it_still_picks(monkeypatch):
     monkeypatch.setattr(triton.runtime.driver, "_active", None)
     assert len(kept(configs_named(*TUNABLES[:3]), tensors(torch.half, torch.half), k=1)) == 1
-
-
-def test_the_gpu_benchmark_runs_in_the_interpreter(tmp_path):
-    run(sys.executable, ROOT / "benchmarks/gpu/triton_matmul.py", "--quick", "--folder", tmp_path)
-    assert (tmp_path / "triton.md").read_text().count("| TFLOP/s at") == 2

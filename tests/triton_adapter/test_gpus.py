@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from runtime_plugin import Machine
-from runtime_plugin.triton import current_machine
+from seqtune.triton import current_machine
 
 # Architecture, multiprocessors, MHz, memory MHz and bus bits; then GB/s, TFLOP/s, matrix TFLOP/s.
 BOARDS = {

@@ -12,7 +12,7 @@ from offline_trainer.data.timings import read_timings
 from offline_trainer.kernels import Kernel
 from offline_trainer.learn.flat.flat_trainer import train_flat
 from runtime_plugin import Machine, SeqtuneError
-from runtime_plugin.triton import Pruner
+from seqtune.triton import Pruner
 
 SHARED_BYTES = (2**17, 2**12)  # of each GPU
 

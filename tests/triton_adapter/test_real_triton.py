@@ -4,17 +4,22 @@ The driver and the times are stand-ins. The Autotuner, its cache files, the kern
 PyTorch's tracer are the real ones.
 """
 
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from interpreted_triton import compiled_kernels, fake_gpus, interpreted, tl, torch, triton
-from toolchain import run
+from interpreted_triton import (
+    StandInGpu,
+    compiled_kernels,
+    fake_gpus,
+    interpreted,
+    tl,
+    torch,
+    triton,
+)
 
 import offline_trainer
-from runtime_plugin import Machine
-from runtime_plugin.triton import Pruner
+from runtime_plugin import Machine, Model
+from seqtune.triton import Pruner, autotune
 
 CONFIGS = SMALL, LARGE = [
     triton.Config({"BLOCK": 64, "MASKED": True}, num_warps=2, num_stages=2),
@@ -139,7 +144,20 @@ def test_torch_compile_gets_the_same_picks_in_one_graph(cache, monkeypatch, dyna
     assert graphs == [[[LARGE], [SMALL]]] * (1 if dynamic else 2)
 
 
-def test_compiled_code_that_needs_too_much_shared_memory_is_never_launched(tmp_path):
-    script = Path(__file__).with_name("compile_for_a_gpu.py")
-    settings = {"TRITON_INTERPRET": None, "TRITON_CACHE_DIR": str(tmp_path)}
-    assert run(sys.executable, script, env=settings).split() == ["32", "32"]
+def product(x, BLOCK_K: tl.constexpr):
+    tile = tl.load(x + tl.arange(0, 16)[:, None] * BLOCK_K + tl.arange(0, BLOCK_K)[None, :])
+    at = tl.arange(0, 16)
+    tl.store(x + at[:, None] * 16 + at[None, :], tl.dot(tile, tl.trans(tile)).to(tl.float16))
+
+
+def test_compiled_code_that_needs_too_much_shared_memory_is_never_launched():
+    configs = [triton.Config({"BLOCK_K": depth}) for depth in (512, 32)]
+    model = Model.declare({"name": "k", "tunables": ["BLOCK_K"], "values": {"BLOCK_K": [512, 32]}})
+    assert model.bind("gpu1").decide().tunables == {"BLOCK_K": 512}
+    for decorate in (
+        triton.autotune(configs, [], {"early_config_prune": Pruner(model)}),
+        autotune(configs, [], model=model),
+    ):
+        with StandInGpu(architecture=80, devices=[{"max_shared_mem": 8192}]) as gpu:
+            decorate(triton.jit(product))[(1,)](torch.ones(16, 512, dtype=torch.float16))
+        assert {each["BLOCK_K"] for each in gpu.launches} == {32} and len(gpu.compiled) == 2

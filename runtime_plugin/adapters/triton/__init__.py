@@ -1,1 +1,1 @@
-"""Triton. `runtime_plugin.triton` has the public names."""
+"""Triton. `seqtune.triton` has the public names."""

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from runtime_plugin.kernel.values import as_value
+from runtime_plugin.adapters.declared import label_of
+from runtime_plugin.kernel.values import Value, as_value
 
 DTYPE = "dtype"  # the variant that holds the tensors' data types
 RARE_OPTIONS = {"num_ctas": 1, "maxnreg": 0, "ir_override": "None"}  # with their values if unset
@@ -16,6 +17,15 @@ def configuration_of(config: Mapping[str, Any]) -> dict[str, int | str]:
     return {
         name: value_of(value) for name, value in {**options, **rare, **config["kwargs"]}.items()
     }
+
+
+def rows_of(configs: Sequence[Any]) -> list[dict[str, Value]]:
+    """With the same names in each, as training reads them from Triton's own files."""
+    rows = [configuration_of(vars(config)) for config in configs]
+    names = dict.fromkeys(
+        name for row in rows for name in row if RARE_OPTIONS.get(name) != row[name]
+    )
+    return [{name: label_of(row.get(name)) for name in names} for row in rows]
 
 
 def dtype_label(dtypes: Sequence[str]) -> str:

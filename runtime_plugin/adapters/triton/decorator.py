@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from runtime_plugin.adapters.declared import check_trials
-from runtime_plugin.adapters.triton.contests import Contests
-from runtime_plugin.adapters.triton.gpus import MachineSource, machines_by_device
+from runtime_plugin.adapters.triton.orders import MODEL_TRIALS
 from runtime_plugin.adapters.triton.pruner import Pruner
+from runtime_plugin.adapters.triton.settings import Machines, Settings, Store
+from runtime_plugin.adapters.triton.timing import benchmark
 from runtime_plugin.adapters.triton.translation import Names, Translation
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.model import Model
@@ -19,44 +19,43 @@ def autotune(
     prune_configs_by: Mapping[str, Any] | None = None,
     reset_to_zero: Sequence[str] | None = None,
     restore_value: Sequence[str] | None = None,
+    pre_hook: Callable[..., Any] | None = None,
+    post_hook: Callable[..., Any] | None = None,
     *,
     model: Model | str | os.PathLike[str] | None = None,
-    trials: int = 8,
-    store: str | os.PathLike[str] | None = None,
+    trials: int | None = None,
+    store: Store = None,
     version: str | None = None,
-    machine: MachineSource | Mapping[int, MachineSource] | None = None,
+    machine: Machines = None,
     names: Names | None = None,
     variant: Mapping[str, int | str] | None = None,
     **options: Any,
 ) -> Callable[[Any], Any]:
-    """As `triton.autotune`, but each call launches the kernel once, and the first calls of a new
-    size try at most `trials` Configs between them. Close sizes share what they learn.
+    """As `triton.autotune`, but a key's first call compiles and times only the Configs that are
+    estimated to be best, and their runs leave no trace in its arguments.
 
-    `store` is a folder that keeps the timings. `model`, `machine`, `names` and `variant` are as for
-    `Pruner`. `options` are Triton's own; with `do_bench`, a size's first call runs all its trials.
+    `trials` fixes how many. `store` is a folder that keeps the timings. `model`, `machine`,
+    `names` and `variant` are as for `Pruner`. `options` are Triton's own.
     """
     from runtime_plugin.adapters.triton.tuned_kernel import TunedKernel
 
-    check_trials(trials)
     if model is None and (names or variant):
         raise SeqtuneError("names and variant describe a model, and there is no model")
     translation = None if model is None else Translation(model, names, variant)
-    machines = machines_by_device(machine, bool(translation and translation.needs_gpu()))
+    settings = Settings(trials, store, version, machine, translation)
     rules = dict(prune_configs_by or {})
-    own = rules.get("early_config_prune")
     if translation:
-        pruner = Pruner(translation.model, max(trials, 1), machine, names=names, variant=variant)
-        rules["early_config_prune"] = _Chain(own, pruner)
+        best = MODEL_TRIALS if settings.trials is None else max(settings.trials, 1)
+        pruner = Pruner(translation.model, best, machine, names=names, variant=variant)
+        rules["early_config_prune"] = _Chain(rules.get("early_config_prune"), pruner)
+    options["do_bench"] = options.get("do_bench") or benchmark
 
     def decorate(kernel: Any) -> Any:
-        tuned = TunedKernel(
-            *(kernel, kernel.arg_names, configs, key, reset_to_zero, restore_value),
-            prune_configs_by=rules,
+        return TunedKernel(
+            *(settings, kernel, kernel.arg_names, configs, key, reset_to_zero, restore_value),
+            *(pre_hook, post_hook, rules),
             **options,
         )
-        contests = Contests(kernel, key, trials, store, version)
-        tuned.set_up(contests, translation, machines, own, options.get("do_bench") is not None)
-        return tuned
 
     return decorate
 
@@ -65,9 +64,9 @@ class _Chain:
     """`torch.compile` and `warmup` never call `run`. They get the model's best through this."""
 
     def __init__(self, own: Callable[..., Any] | None, pruner: Pruner) -> None:
-        self._own, self._pruner = own, pruner
+        self.callers_own, self._pruner = own, pruner
 
     def __call__(self, configs: Sequence[Any], named_args: Any, /, **kwargs: Any) -> list[Any]:
-        if self._own is not None:
-            configs = self._own(configs, named_args, **kwargs)
+        if self.callers_own is not None:
+            configs = self.callers_own(configs, named_args, **kwargs)
         return self._pruner(configs, named_args, **kwargs)

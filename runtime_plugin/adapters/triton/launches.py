@@ -13,26 +13,44 @@ def is_launch_failure(error: BaseException) -> bool:
     return any(kind.__name__ in _LAUNCH_FAILURES for kind in type(error).__mro__)
 
 
-def can_launch(
-    kernel: Any, config: Any, named_args: Mapping[str, Any], kwargs: Mapping[str, Any]
-) -> bool | None:
-    """Compiles and loads it, as a launch would next. None if that tells nothing, as when
-    interpreted. Any other error is left for the launch to raise."""
-    if kernel is None:
-        return None
-    try:
-        options = {"grid": None, **kwargs, **config.all_kwargs(), "warmup": True}
-        if config.pre_hook:  # it may set what the kernel is compiled for, such as a block's shape
-            config.pre_hook({**named_args, **options})
-        compiled = kernel.run(*named_args.values(), **options)
-        if compiled is None:
-            return None
+def load(kernel: Any, config: Any, named_args: Mapping[str, Any], kwargs: Mapping[str, Any]) -> Any:
+    """Compiles and loads it, and raises, as a launch would. None if it is interpreted."""
+    from triton.runtime.errors import OutOfResources
+
+    options = {"grid": None, **kwargs, **config.all_kwargs(), "warmup": True}
+    if config.pre_hook:  # it may set what the kernel is compiled for, such as a block's shape
+        config.pre_hook({**named_args, **options})
+    compiled = kernel.run(*named_args.values(), **options)
+    if compiled is not None:
         compiled._init_handles()
         # Triton checks the threads only when it first loads the kernel.
         threads = config.num_warps * getattr(compiled.metadata, "warp_size", 32)
-        return threads <= getattr(compiled, "n_max_threads", threads)
+        if threads > getattr(compiled, "n_max_threads", threads):
+            raise OutOfResources(threads, compiled.n_max_threads, "threads")
+    return compiled
+
+
+def can_launch(
+    kernel: Any, config: Any, named_args: Mapping[str, Any], kwargs: Mapping[str, Any]
+) -> bool | None:
+    """None if a compile tells nothing, as when interpreted. Any other error is left for the launch
+    to raise."""
+    try:
+        return None if kernel is None or load(kernel, config, named_args, kwargs) is None else True
     except Exception as error:
         return False if is_launch_failure(error) else None
+
+
+def jit_function(kernel: Any) -> Any:
+    """What `triton.jit` made, under `triton.heuristics` and the like."""
+    while hasattr(kernel, "fn") and not inspect.isfunction(kernel.fn):
+        kernel = kernel.fn
+    return kernel
+
+
+def constexpr_names(kernel: Any) -> list[str]:
+    """None is known of an interpreted kernel."""
+    return [each.name for each in getattr(jit_function(kernel), "params", ()) if each.is_constexpr]
 
 
 def python_function(kernel: Any) -> Callable[..., Any] | None:

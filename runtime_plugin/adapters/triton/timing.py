@@ -1,46 +1,36 @@
-"""The time of one launch."""
+"""Whether a kernel may be timed now, and with what."""
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-# The GPU idles this long first, so that Python has queued the launch before the clock starts. At
-# 1 to 2 GHz it is 0.25 to 0.5 ms, several times what Triton's launcher takes.
-IDLE_CYCLES = 500_000
+from runtime_plugin.adapters.triton.gpus import active_driver
+from runtime_plugin.freezing import is_frozen
 
 
-def can_time() -> bool:
-    """Nothing may wait for the GPU while a CUDA graph is being recorded."""
-    torch = sys.modules.get("torch")
-    return not (torch and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+def why_not_now() -> str:
+    """Empty if trials may run. Nothing may wait for the GPU while a graph is being recorded."""
+    if is_frozen():
+        return "seqtune is frozen"
+    for kind in ("cuda", "xpu"):
+        gpus: Any = getattr(sys.modules.get("torch"), kind, None)
+        if gpus and gpus.is_initialized() and getattr(gpus, "is_current_stream_capturing", bool)():
+            return "a graph is being recorded"
+    return ""
 
 
-def time_launch(launch: Callable[[], Any], load: Callable[[], Any]) -> tuple[Any, float]:
-    """Its result and its seconds: by the GPU's events, or with no GPU by the host's clock.
-
-    `load` compiles the kernel, which Triton does again for sizes of another alignment.
-    """
-    device = _device_interface()
-    if device is None:
-        begun = time.perf_counter()
-        return launch(), time.perf_counter() - begun
-    load()
-    start, end = device.Event(enable_timing=True), device.Event(enable_timing=True)
-    if hasattr(device, "_sleep"):
-        device._sleep(IDLE_CYCLES)
-    start.record()
-    result = launch()
-    end.record()
-    end.synchronize()
-    return result, start.elapsed_time(end) / 1e3
+def wait_for_gpu() -> None:
+    """For all its streams."""
+    interface = getattr(active_driver(), "get_device_interface", lambda: None)()
+    getattr(interface, "synchronize", lambda: None)()
 
 
-def _device_interface() -> Any:
-    """Such as torch.cuda."""
-    from triton.runtime import driver
-
-    try:
-        return driver.active.get_device_interface()
-    except (RuntimeError, AttributeError):  # no GPU, or a back end that runs on the host
-        return None
+def benchmark(call: Callable[[], Any], quantiles: Sequence[float], **options: Any) -> Any:
+    """Milliseconds by Triton's benchmarker, which clears the L2 before each run. With no GPU, as in
+    the interpreter, of one run by the host's clock."""
+    if benchmarker := getattr(active_driver(), "get_benchmarker", None):
+        return benchmarker()(call, quantiles=quantiles, **options)
+    begun = time.perf_counter()
+    call()
+    return [1e3 * (time.perf_counter() - begun)] * len(quantiles)
