@@ -22,8 +22,8 @@ from offline_trainer.engine.tree_space import MappingSpace
 from offline_trainer.evaluation.result import geometric_mean
 from offline_trainer.evaluation.simulated import decided, shares
 from offline_trainer.kernels import load_kernel
-from offline_trainer.learn.tree.random_machines import random_machine
-from offline_trainer.learn.tree.sampling import (
+from offline_trainer.learn.sampling.machines import random_machine
+from offline_trainer.learn.tree.random_cases import (
     random_cases,
     unseen_cases,
     with_random_rules,

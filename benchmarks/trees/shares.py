@@ -15,9 +15,9 @@ from offline_trainer.engine.tree_space import MappingSpace
 from offline_trainer.evaluation.result import geometric_mean
 from offline_trainer.evaluation.simulated import decided, searched, shares
 from offline_trainer.kernels import BUILTIN_KERNELS, Kernel, load_kernel
+from offline_trainer.learn.sampling.machines import with_other_speeds, without
 from offline_trainer.learn.tree.evidence import Evidence
-from offline_trainer.learn.tree.random_machines import with_other_speeds, without
-from offline_trainer.learn.tree.sampling import random_cases, unseen_cases
+from offline_trainer.learn.tree.random_cases import random_cases, unseen_cases
 from offline_trainer.learn.tree.tree_trainer import train_tree
 from runtime_plugin import Machine, Model
 from runtime_plugin.machine.files import NAMED_MACHINES

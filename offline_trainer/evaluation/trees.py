@@ -26,7 +26,7 @@ from offline_trainer.learn.flat.cases import Flags, some_timings
 from offline_trainer.learn.tree.calibration import usable_timings
 from offline_trainer.learn.tree.evidence import Evidence
 from offline_trainer.learn.tree.labels import fastest, optimised
-from offline_trainer.learn.tree.sampling import unseen_cases
+from offline_trainer.learn.tree.random_cases import unseen_cases
 from offline_trainer.learn.tree.tree_trainer import bundled_model, train_tree
 from offline_trainer.parallel import run_jobs
 from runtime_plugin import Decision, Tuner

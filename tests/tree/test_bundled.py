@@ -9,8 +9,8 @@ from offline_trainer.engine.tree_cases import TreeCases
 from offline_trainer.engine.tree_space import MappingSpace
 from offline_trainer.evaluation.simulated import decided, searched, shares
 from offline_trainer.kernels import BUILTIN_KERNELS, kernel_of, load_kernel
-from offline_trainer.learn.tree.random_machines import with_other_speeds, without
-from offline_trainer.learn.tree.sampling import random_cases, unseen_cases, with_random_rules
+from offline_trainer.learn.sampling.machines import with_other_speeds, without
+from offline_trainer.learn.tree.random_cases import random_cases, unseen_cases, with_random_rules
 from runtime_plugin import Machine, Model
 from runtime_plugin.machine.files import NAMED_MACHINES
 

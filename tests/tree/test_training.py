@@ -12,7 +12,7 @@ from offline_trainer.feedback import SeqtuneWarning
 from offline_trainer.kernels import load_kernel
 from offline_trainer.learn.learners import LEARNERS
 from offline_trainer.learn.tree.evidence import Evidence
-from offline_trainer.learn.tree.sampling import random_cases, unseen_cases
+from offline_trainer.learn.tree.random_cases import random_cases, unseen_cases
 from offline_trainer.learn.tree.tree_trainer import train_tree
 from runtime_plugin import Decision, Machine, Model, SeqtuneError
 

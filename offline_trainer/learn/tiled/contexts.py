@@ -11,11 +11,10 @@ from offline_trainer.engine.tiled_inputs import Integers, TiledInputs
 from offline_trainer.engine.tiling_costs import Factors, tile_seconds
 from offline_trainer.engine.tilings import Tiler
 from offline_trainer.kernels import Kernel, Value
-from offline_trainer.learn.tiled.sampled_machines import is_gpu, random_cpu, random_gpu
+from offline_trainer.learn.sampling.machines import as_described, is_gpu, random_node
 from runtime_plugin import Machine, Model, SeqtuneError
 
 _GPU_KEYS = {"matrix_units", "interleaved", "buffers", "shared_bytes"}
-_HOPPER_SHARED_BYTES = 200_000
 _MOST_DRAWS = 300  # of a machine that has every field which the kernel's expressions use
 _GIVEN_SHARE = 0.3  # of the contexts, for the machines that the user names
 _LIKELIER = 0.8  # the share of the likelier kind of machine, where the tiling does not settle it
@@ -56,14 +55,6 @@ class Context:
             logs[legal] = np.log(tile_seconds(self._tree, self.machine, chosen, factors))
         return logs
 
-    def may_not_launch(self, sizes: Integers, tunables: Integers) -> NDArray[np.bool_]:
-        """Legal, but only since the pipeline's last stage is taken to need no shared memory. From
-        Hopper on, it may: see native/src/space/tiling.c."""
-        capacity = self.machine.levels[-2]["bytes"] if is_gpu(self.machine) else 0
-        keys = self.tiler.columns(sizes, tunables, strict=False)[0]
-        whole = keys["shared_bytes"] * (keys["buffers"] / np.maximum(keys["buffers"] - 1, 1))
-        return (whole > (capacity or np.inf)) & ((capacity or 0) >= _HOPPER_SHARED_BYTES)
-
     def simulator(
         self, sizes: Integers, tunables: Integers
     ) -> Callable[[Factors], NDArray[np.float64]]:
@@ -103,7 +94,7 @@ class ContextSampler:
     def of_kind(self, gpu: bool) -> Context:
         for draws_left in reversed(range(_MOST_DRAWS)):
             try:
-                return self.on((random_gpu if gpu else random_cpu)(self._random))
+                return self.on(as_described(random_node(self._random, gpu), self._random))
             except SeqtuneError as error:
                 if error.status != "bad_machine" or not (draws_left or self._described):
                     raise

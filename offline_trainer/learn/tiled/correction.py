@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 from offline_trainer.engine.tiled_inputs import Floats, Integers
 from offline_trainer.engine.tiling_costs import Factors
 from offline_trainer.learn.fitting import Fit, centred, fit_factors
+from offline_trainer.learn.sampling.machines import is_gpu
 from offline_trainer.learn.tiled.contexts import Context
 from offline_trainer.learn.tiled.observations import Observations
-from offline_trainer.learn.tiled.sampled_machines import is_gpu
 
 # These were chosen on training folds of the public Triton timings.
 _CALIBRATION_ROWS = 3000

@@ -4,6 +4,7 @@ import numpy as np
 
 from offline_trainer.engine.tiled_inputs import Floats, Integers
 from offline_trainer.engine.tiling_costs import Factors
+from offline_trainer.learn.sampling.sizes import sizes_near
 from offline_trainer.learn.tiled.configurations import ValueSpace, distinct, survey
 from offline_trainer.learn.tiled.contexts import Context, ContextSampler
 from offline_trainer.learn.tiled.correction import Correction, calibrate
@@ -12,12 +13,12 @@ from offline_trainer.learn.tiled.problems import Problems
 from offline_trainer.learn.tiled.ranker import Lesson
 
 _CASES, _CONFIGURATIONS = 32, 96  # in one lesson
+_SIZES = 30_000  # drawn at once, at an effort of 1
 _SURVEYED_CONTEXTS, _SURVEYED_CASES = 48, 12
 _MOST_MARKED = 48  # timed configurations that get an input of their own
 MOST_MACHINES = 32  # likewise, timed machines
 _TIMED_SHARES = 0.4, 0.65  # of the lessons, for timed machines: with few cases, and with many
 _MANY_CASES = 1500
-_RISK = 0.7  # added to the log time of what may not launch
 
 
 class Teacher:
@@ -36,9 +37,10 @@ class Teacher:
         random: np.random.Generator,
     ) -> None:
         self._sampler, self._problems, self._seen, self._random = sampler, problems, seen, random
+        self._sizes = problems.draw(int(_SIZES * np.clip(effort, 0.1, 4)), random)
         self._factors = calibrate(seen, factors, random) if seen else factors
         timed = seen.configurations if seen else sample[:0]
-        self.timed, self._timed_rows = len(timed), {row.tobytes() for row in timed}
+        self.timed = len(timed)
         self.machines = min(int(seen.machine.max()) + 1, MOST_MACHINES) if seen else 0
         self.plenty = min(len(seen.sizes) / _MANY_CASES, 1) if seen else 0  # of timings
         self._correction = Correction(seen, self._factors) if seen else None
@@ -60,12 +62,10 @@ class Teacher:
 
     def draw_sizes(self, count: int, timed_share: float) -> Integers:
         """That share of them is timed, or near what was timed."""
-        sizes, random = self._problems.draw(count, self._random), self._random
+        random = self._random
+        sizes = self._sizes[random.integers(len(self._sizes), size=count)]
         if self._seen:
-            timed = self._seen.sizes[random.integers(len(self._seen.sizes), size=count)]
-            timed = np.where(
-                random.random((count, 1)) < 0.5, timed, self._problems.near(timed, random)
-            )
+            timed = sizes_near(self._seen.sizes, count, random)
             sizes = np.where(random.random((count, 1)) < timed_share, timed, sizes)
         return sizes
 
@@ -93,8 +93,6 @@ class Teacher:
         self, context: Context, machine: int, sizes: Integers, tunables: Integers
     ) -> Floats:
         logs = context.table(sizes, tunables, self._factors)
-        risky = np.flatnonzero(context.may_not_launch(self._problems.reference, tunables))
-        logs[:, [at for at in risky if tunables[at].tobytes() not in self._timed_rows]] += _RISK
         return (
             logs + self._correction(context, machine, sizes, tunables) if self._correction else logs
         )

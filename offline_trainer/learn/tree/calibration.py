@@ -13,7 +13,8 @@ from offline_trainer.engine.tree_space import MappingSpace
 from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel, Value
 from offline_trainer.learn.fitting import Fit, centred, fit_factors
-from offline_trainer.learn.tree.sampling import random_sizes
+from offline_trainer.learn.sampling.sizes import sizes_near
+from offline_trainer.learn.tree.random_cases import tree_sizes
 from runtime_plugin import Machine, SeqtuneError
 
 _MOST_ROWS = 5000
@@ -113,12 +114,10 @@ def calibrated_cases(
             "error_after": _error(measured, fits[0]),
         }
     timed = np.unique(timings.table[list(timings.kernel.sizes)].to_numpy(np.int64), axis=0)
-    nearby = timed[generator.integers(len(timed), size=count)].astype(float)
-    nearby *= 2 ** (generator.normal(size=nearby.shape) * generator.choice([0, 0.3, 1], (count, 1)))
     sizes = np.where(
         generator.random((count, 1)) < 0.6,
-        np.clip(nearby.round(), 1, 2.0**60).astype(np.int64),
-        random_sizes(spaces[0], count, generator),
+        sizes_near(timed, count, generator),
+        tree_sizes(timings.kernel, count, generator),
     )
     cases = TreeCases([spaces[at % len(spaces)] for at in range(count)], sizes)
     return cases.take(cases.bytes() > 0), report

@@ -14,7 +14,7 @@ from offline_trainer.learn.export import (
     pack_floats,
     runs_natively,
 )
-from offline_trainer.learn.tree.random_machines import with_other_speeds
+from offline_trainer.learn.sampling.machines import with_other_speeds
 from runtime_plugin import Model
 
 

@@ -18,7 +18,7 @@ from offline_trainer.learn.tree.calibration import calibrated_cases
 from offline_trainer.learn.tree.evidence import Evidence, Examples
 from offline_trainer.learn.tree.labels import optimised
 from offline_trainer.learn.tree.packaging import package
-from offline_trainer.learn.tree.sampling import random_cases, random_variant, training_spaces
+from offline_trainer.learn.tree.random_cases import random_cases, random_variant, training_spaces
 from runtime_plugin import Model, SeqtuneError
 
 # At an effort of 1.

@@ -5,12 +5,45 @@ from typing import Any
 
 import numpy as np
 
+from offline_trainer.engine.library import architecture
 from runtime_plugin import Machine
 
 Levels = list[dict[str, Any]]
 
 SPEEDS = ("bandwidth", "latency", "flops")
 KIB, MIB, GIB = 2**10, 2**20, 2**30
+_MOST_CORES = 256  # over one memory
+
+# What the table of architectures leaves to a board, from the makers' data sheets: the range of its
+# multiprocessors, of its clock in GHz and of its L2 in MiB. First comes how often it is drawn.
+_BOARDS = {
+    "sm_70": (1, (72, 84), (1.3, 1.6), (4.5, 6)),
+    "sm_75": (1, (24, 72), (1.5, 1.9), (2, 6)),
+    "sm_80": (3, (42, 124), (1.3, 1.5), (20, 48)),
+    "sm_86": (2, (16, 84), (1.2, 1.9), (2, 6)),
+    "sm_89": (1, (20, 142), (2, 2.6), (24, 96)),
+    "sm_90": (3, (78, 132), (1.7, 2), (40, 60)),
+    "sm_100": (1, (140, 160), (1.6, 2.1), (120, 126)),
+    "sm_120": (1, (26, 188), (2.4, 2.7), (24, 128)),
+    "gfx90a": (1, (104, 110), (1.6, 1.7), (8, 8)),
+    "gfx942": (1, (228, 304), (2, 2.1), (24, 32)),
+    "gfx950": (0.5, (256, 256), (2.2, 2.4), (32, 32)),
+    "gfx1030": (0.5, (28, 80), (2.2, 2.6), (2, 4)),
+    "gfx1100": (0.5, (32, 96), (2.2, 2.7), (2, 8)),
+}
+_OTHER_GPUS = 0.25  # the share that is older than those, or yet to come
+# The chance that a description leaves out each group of fields. A probe of a CPU finds no speeds.
+_LEFT_OUT_OF_GPU = {
+    ("bandwidth",): 0.3,
+    ("latency",): 0.7,
+    ("flops",): 0.25,
+    ("lanes",): 0.05,
+    ("cache_bytes",): 0.2,
+    ("matrix_flops",): 0.55,
+    ("registers", "resident_threads"): 0.55,
+    ("architecture",): 0.5,
+}
+_LEFT_OUT_OF_CPU = {SPEEDS: 0.55, ("lanes", "cache_bytes"): 0.1}
 
 
 class _Draw:
@@ -22,6 +55,10 @@ class _Draw:
 
     def one_of(self, *choices: Any) -> Any:
         return choices[self._generator.integers(len(choices))]
+
+    def weighted(self, weights: dict[str, float]) -> str:
+        chances = np.array([*weights.values()])
+        return str(self._generator.choice([*weights], p=chances / chances.sum()))
 
     def speed(self, low: float, high: float) -> float:
         """Uniform in the logarithm."""
@@ -59,9 +96,8 @@ def _cpu(draw: _Draw, kinds: tuple[str, ...]) -> Levels:
             continue
         over_caches = level["kind"] == "memory" and "cache" in kinds
         most = 128 if level["kind"] == "memory" else 64
-        level["children"] = (
-            draw.one_of(1, 1, 1, 2, 2, 4, 8, 12, 16) if over_caches else draw.count(1, most)
-        )
+        children = draw.one_of(1, 1, 1, 2, 2, 4, 8, 12, 16) if over_caches else draw.count(1, most)
+        level["children"] = min(children, max(_MOST_CORES // cores, 1))
         cores *= level["children"]
         if level["kind"] == "cache":
             level |= {"bandwidth": cores * clock * draw.speed(6, 30), "latency": 50 / clock}
@@ -74,6 +110,35 @@ def _cpu(draw: _Draw, kinds: tuple[str, ...]) -> Levels:
 
 
 def _device(draw: _Draw) -> Levels:
+    """`_machine` takes the architecture out of its multiprocessor."""
+    device, multiprocessor, thread = _any_device(draw)
+    if draw.chance(_OTHER_GPUS):
+        return [device, multiprocessor, thread]
+    name = draw.weighted({name: board[0] for name, board in _BOARDS.items()})
+    own = architecture(name)
+    count, gigahertz, cache_mib = (draw.speed(*each) for each in _BOARDS[name][1:])
+    cycles = round(count) * gigahertz * 1e9
+    device |= {
+        "children": round(count),
+        "cache_bytes": int(cache_mib * MIB),
+        "bandwidth": cycles * own.memory_bytes * draw.speed(0.7, 1.4),
+        "flops": 2 * cycles * own.multiply_adds,
+        "matrix_flops": 2 * cycles * own.matrix_multiply_adds or None,
+    }
+    shared = own.shared_kib * KIB - own.reserved_bytes
+    multiprocessor |= {
+        # CUDA gives a kernel 48 KiB unless it asks for more.
+        "bytes": 48 * KIB if name.startswith("sm") and draw.chance(0.15) else shared,
+        "children": 1024,
+        "lanes": own.lanes,
+        "registers": own.registers,
+        "resident_threads": own.resident_threads,
+        "architecture": name,
+    }
+    return [device, multiprocessor, {"kind": "thread"}]
+
+
+def _any_device(draw: _Draw) -> Levels:
     multiprocessors = draw.count(4, 320)
     flops = multiprocessors * draw.speed(60e9, 500e9)
     shared = draw.one_of(16, 32, 48, 48, 48, 64, 64, 96, 100, 164, 228) * KIB
@@ -170,14 +235,37 @@ def random_machine(generator: np.random.Generator, level_count: int | None = Non
     """With its speeds, and with 2 to 6 levels."""
     draw = _Draw(generator)
     families = _FAMILIES[level_count or draw.one_of(2, 2, 3, 3, 4, 4, 4, 4, 4, 5, 5, 6)]
-    levels = draw.one_of(*families)(draw)
+    return _machine(draw, draw.one_of(*families)(draw))
+
+
+def random_node(generator: np.random.Generator, gpu: bool) -> Machine:
+    """A host's GPUs, or its CPUs: all that a tiling runs on. Most CPUs have a probe's levels."""
+    draw = _Draw(generator)
+    return _machine(draw, (_gpu if gpu else _host if draw.chance(0.85) else _smp)(draw))
+
+
+def _machine(draw: _Draw, levels: Levels) -> Machine:
+    names = [level.pop("architecture") for level in levels if "architecture" in level]
     alignment = draw.one_of(None, None, None, 16, 64, 128)
-    return Machine([level | {"alignment": alignment} for level in levels], "random")
+    return Machine([level | {"alignment": alignment} for level in levels], "random", *names)
+
+
+def is_gpu(machine: Machine) -> bool:
+    return any(level["kind"] == "multiprocessor" for level in machine.levels)
+
+
+def as_described(machine: Machine, generator: np.random.Generator) -> Machine:
+    """The machine as users come to know it: whole, from a probe or a driver, or from a file."""
+    chances = _LEFT_OUT_OF_GPU if is_gpu(machine) else _LEFT_OUT_OF_CPU
+    thinness = generator.random(len(chances) if generator.random() < 0.5 else 1)  # gaps go together
+    left_out = zip(chances, thinness < list(chances.values()), strict=True)
+    return without(machine, tuple(field for fields, out in left_out if out for field in fields))
 
 
 def without(machine: Machine, fields: tuple[str, ...] = SPEEDS) -> Machine:
     """The machine as a description that leaves those fields unknown."""
-    return Machine([level | dict.fromkeys(fields) for level in machine.levels], machine.name)
+    levels = [{k: v for k, v in each.items() if k not in fields} for each in machine.levels]
+    return Machine(levels, machine.name, None if "architecture" in fields else machine.architecture)
 
 
 def with_other_speeds(machine: Machine, generator: np.random.Generator, octaves: float) -> Machine:
@@ -188,4 +276,4 @@ def with_other_speeds(machine: Machine, generator: np.random.Generator, octaves:
         for field in SPEEDS:
             if level[field]:
                 level[field] *= flops if field == "flops" else 2 ** generator.normal(0, octaves)
-    return Machine(levels, machine.name)
+    return Machine(levels, machine.name, machine.architecture)

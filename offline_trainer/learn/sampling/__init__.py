@@ -1,0 +1,1 @@
+"""The random machines and sizes that tilings and tree kernels are trained on."""
