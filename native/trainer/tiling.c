@@ -26,7 +26,7 @@ seqtune_status sq_tilings_evaluate(const sq_kernel *kernel, const seqtune_machin
         seqtune_status status = sq_tiling_evaluate(kernel, &scope, &tiled, faulty ? error : NULL);
         if (status != SEQTUNE_OK && faulty) return *faulty = row, status;
         if (status != SEQTUNE_OK) memset(&tiled, 0, sizeof tiled);
-        if (tiled.keys[SQ_UNROLLED] == SEQTUNE_UNKNOWN) tiled.keys[SQ_UNROLLED] = unrolls;
+        tiled.keys[SQ_UNROLLED] = sq_is_unrolled(&tiling->tree, &tiled, unrolls);
         launches[row] = status == SEQTUNE_OK &&
                         sq_tiling_launches(&tiled, sq_machine_levels(machine), NULL) == SEQTUNE_OK;
         put(&tree_sizes, tiled.sizes, tiling->tree.size_count);

@@ -1,13 +1,14 @@
 """The cost of tilings on a CPU agrees with what is known of real code."""
 
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pytest
 
 from offline_trainer.engine.tiling_costs import Tiles, tile_limits, tile_seconds
-from offline_trainer.kernels import load_kernel
-from runtime_plugin import Machine
+from offline_trainer.kernels import kernel_of, load_kernel
+from runtime_plugin import Machine, Model
+from runtime_plugin.estimator import Counts, estimate
 
 MATMUL, CONV2D = load_kernel("matmul"), load_kernel("conv2d")
 
@@ -105,3 +106,75 @@ def test_any_tiles_get_a_positive_and_finite_time(name, machine):
         keys = {"threads": drawn(9) - 1, "splits": drawn(3), "unrolled": drawn(2) - 1}
         times = tile_seconds(kernel, Machine.load(machine), Tiles(sizes, blocks, **keys))
         assert ((times > 0) & (times < 1e15)).all()
+
+
+def nest(sizes, arrays, order=None, **tiling):
+    """A declared tiling with a tunable for each size. The reduction is called k."""
+    loops = [
+        {"name": f"over_{size}", "size": size, "tunable": f"{size}_block", "reduction": size == "k"}
+        for size in order or sizes
+    ]
+    listed = [
+        {"name": f"array{at}", "shape": list(shape), "access": "in" if at else "out"}
+        for at, shape in enumerate(arrays)
+    ]
+    tree = {"name": "nest", "sizes": list(sizes), "flops": "2 * " + " * ".join(sizes)}
+    tiled = [size for size in sizes if size != "b"]
+    blocks = [{size: size.upper() for size in tiled}, *tiling.pop("inner", [])]
+    return Model.declare(
+        {
+            "name": "tiled",
+            "sizes": list(sizes),
+            "tunables": [size.upper() for size in tiled],
+            "values": {size.upper(): [4, 8, 24, 64, 256] for size in tiled},
+            "tiling": {"kernel": tree | {"loops": loops, "arrays": listed}, "blocks": blocks}
+            | tiling,
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "arrays", "tiling"),
+    [
+        ("mn", ("nm", "mn"), {}),
+        ("mnk", ("mn", "mk", "kn"), {}),
+        ("mnk", ("mn", "mk", "nk"), {"splits": "2"}),
+        ("mnk", ("mn", "mk", "kn"), {"inner": [{"m": "4", "n": "16"}]}),
+    ],
+)
+def test_neither_the_order_of_loops_nor_one_of_extent_1_changes_an_answer(sizes, arrays, tiling):
+    random = np.random.default_rng(0)
+    cases = [dict.fromkeys(sizes, 512)]
+    cases += [{size: int(2 ** random.uniform(0, 12)) for size in sizes} for _ in range(5)]
+
+    def answers(model, **more):
+        tuner = model.bind(cpu(cores=6))
+        return [tuner.top(3, **case, **more) for case in cases]
+
+    expected = answers(nest(sizes, arrays, **tiling))
+    for order in permutations(sizes):
+        assert answers(nest(sizes, arrays, order, **tiling)) == expected
+    for turn, order in enumerate(permutations(sizes + "b")):
+        batched = [shape[: turn % 3] + "b" + shape[turn % 3 :] for shape in arrays]
+        assert answers(nest(sizes + "b", batched, order, **tiling), b=1) == expected
+
+
+def test_a_transposition_has_few_rows_in_flight_where_they_compete_for_a_set():
+    model = nest("mn", ("nm", "mn"))
+    tuner, tree = model.bind(cpu(cores=2, lanes=8)), kernel_of(model).tiling.kernel
+    for side, least, most in ((2048, 1.5, 50), (2040, 0.5, 1.2)):
+        wide, narrow = seconds(tuner.machine, (side, side), [[(256, 64)], [(256, 8)]], tree)
+        assert least < wide / narrow < most
+    assert tuner.decide(m=2048, n=2048).tunables["N"] <= 8
+    other = nest("mn", ("nm", "mn"), inner=[{"n": "1"}], unrolled="0").bind(cpu(cores=2, lanes=8))
+    assert other.decide(m=2048, n=2048).tunables["M"] <= 8
+
+
+def test_another_compiler_can_give_the_counts_itself():
+    task = Counts(groups=64, threads=8, arithmetic=1e6, loads=5e5)
+    found = estimate(task, cpu())
+    assert found.limit == "arithmetic"
+    assert found.seconds == pytest.approx(8 * 1e6 / 5e9, rel=0.25)  # 2 a cycle, at 2.5 GHz
+    assert estimate(task._replace(groups=9), cpu()).limit == "waves"
+    assert estimate(task._replace(memory_bytes=1e9), cpu()).limit == "memory"
+    assert estimate(task._replace(stalls=1e6), cpu()).seconds > 1.7 * found.seconds

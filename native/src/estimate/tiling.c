@@ -26,11 +26,23 @@ bool sq_tiling_unrolls(const sq_kernel *flat, const int64_t *variants) {
         return true;
     int64_t long_sides = 0, sums = 1;
     for (int loop = 0; loop < flat->tiling->tree.loop_count; loop++) {
-        if (flat->tiling->tree.loops[loop].reduction) continue;
+        bool is_cut = false;
+        for (int tile = 0; tile < tiled.depth; tile++)
+            is_cut |= flat->tiling->blocks[tile][loop].count;
+        if (!is_cut || flat->tiling->tree.loops[loop].reduction) continue;
         long_sides += tiled.blocks[tiled.depth - 1][loop] > MOST_UNROLLED;
         sums = sq_capped_product(sums, tiled.blocks[tiled.depth - 1][loop]);
     }
     return long_sides <= 1 && sums < MOST_SUMS;
+}
+
+bool sq_is_unrolled(const sq_kernel *tree, const sq_tiled *tiled, bool unrolls) {
+    if (tiled->keys[SQ_UNROLLED] != SEQTUNE_UNKNOWN) return tiled->keys[SQ_UNROLLED] > 0;
+    int64_t sums = 1;
+    for (int loop = 0; unrolls && loop < tree->loop_count; loop++)
+        if (!tree->loops[loop].reduction)
+            sums = sq_capped_product(sums, tiled->blocks[tiled->depth - 1][loop]);
+    return unrolls && sums < MOST_SUMS;
 }
 
 void sq_space_ignore_capacities(sq_space *space) {
@@ -86,8 +98,7 @@ sq_estimate sq_tiled_estimate(sq_case *one, const sq_tiled *tiled) {
     tiling.shared_bytes = tiled->states_shared_bytes ? tiled->keys[SQ_SHARED_BYTES] : -1;
     tiling.transposed = tiled->transposed;
     tiling.interleaved = tiled->keys[SQ_INTERLEAVED] != 0;
-    tiling.unrolled = tiled->keys[SQ_UNROLLED] == SEQTUNE_UNKNOWN ? one->space->unrolls
-                                                                  : tiled->keys[SQ_UNROLLED] > 0;
+    tiling.unrolled = sq_is_unrolled(one->space->rules.kernel, tiled, one->space->unrolls);
     sq_estimate estimate =
         (sq_has_multiprocessors(one->space) ? sq_gpu_tiling : sq_cpu_tiling)(one, &tiling);
     estimate.seconds = sq_least(estimate.seconds, SQ_NEVER);

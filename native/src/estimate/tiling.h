@@ -13,6 +13,8 @@ seqtune_status sq_tiling_space_init(sq_space *space, const sq_kernel *flat,
 /* Whether a tiling that does not say keeps its last tile in a CPU's registers: if it has several,
  * and the last is always small. */
 bool sq_tiling_unrolls(const sq_kernel *flat, const int64_t *variants);
+/* What the tiling says; or else `unrolls`, unless a loop that no tile cuts makes this one large. */
+bool sq_is_unrolled(const sq_kernel *tree, const sq_tiled *tiled, bool unrolls);
 /* A tiling's tiles need not fit the machine's levels, as a tree kernel's blocks must. */
 void sq_space_ignore_capacities(sq_space *space);
 /* `sizes` are the tree kernel's, and must outlive it. False if they overflow. */

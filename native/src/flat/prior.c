@@ -96,9 +96,11 @@ seqtune_status sq_prior_from_log_times(sq_prior *prior, const sq_ranking *rankin
             !reads_sizes || sq_flat_permits(tuner, ranking->sizes, prior->rows + at * prior->width);
     for (size_t row = 0; row < NEARBY_CASES; row++) {
         int64_t sizes[SEQTUNE_MAX_SIZES];
-        for (int at = 0; at < tuner->model->kernel.size_count; at++) {
+        for (int at = 0, moved = 0; at < tuner->model->kernel.size_count; at++) {
             int64_t size = ranking->sizes[at], larger = size > INT64_MAX / 2 ? size : 2 * size;
-            sizes[at] = !row ? size : (row - 1) >> at % 3 & 1 ? larger : size - size / 2;
+            /* A loop of extent 1 must not change what the estimates offer. */
+            bool stays = !row || (size == 1 && ranking->basis == SEQTUNE_ESTIMATED);
+            sizes[at] = stays ? size : (row - 1) >> moved++ % 3 & 1 ? larger : size - size / 2;
         }
         float logs[SQ_MOST_TILED_POOL], least = INFINITY, *costs = prior->costs + row * pool;
         log_times(context, prior, sizes, logs);
