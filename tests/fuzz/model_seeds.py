@@ -11,6 +11,7 @@ from pathlib import Path
 import onnx
 import pandas as pd
 from graph.cases import CASES, mlp
+from toolchain import ROOT
 
 from offline_trainer.data.timings import read_timings
 from offline_trainer.kernels import load_kernel
@@ -64,6 +65,9 @@ def main(folder):
     seeds["tiled"] = shrunk_model("triton_matmul")
     values = {"values": {"block": [1, 4, 16], "order": ["rows", "columns"]}}
     seeds["declared"] = Model.declare(tomllib.loads(KERNEL) | values).to_bytes()
+    seeds["declared_tiling"] = Model.declare(
+        ROOT / "examples/tilings/halide_stencil.toml"
+    ).to_bytes()
     graphs = {name: CASES[name] for name in GRAPHS} | {"layers": mlp(1, 32, 9, 32, 1)}
     for name, proto in graphs.items():
         seeds[f"graph_{name.lower().replace(' ', '_')}"] = seal(proto, "model", {})

@@ -8,6 +8,14 @@
 enum { DIGITS = 8 };
 
 static void seal(char *file, size_t length) {
+    static const char declared[] = "seqtune declared\t1\t";
+    size_t head = strlen(declared) + DIGITS + 1;
+    if (length >= head && !memcmp(file, declared, strlen(declared))) {
+        snprintf(file + strlen(declared), DIGITS + 1, "%08x",
+                 sq_crc32(0, (sq_span){file + head, length - head}));
+        file[head - 1] = '\n';
+        return;
+    }
     sq_container container = {.file = {file, length}};
     sq_span stated = sq_container_entry(&container, "seqtune.checksum");
     if (stated.length != DIGITS) return;
