@@ -34,7 +34,6 @@ def transpose(a, out, *, tile, parallel):
 if __name__ == "__main__":
     for m, n in (45, 70), (1024, 512), (1500, 1700):
         a, out = np.random.default_rng(0).random((m, n), np.float32), np.empty((n, m), np.float32)
-        for _ in range(60):
-            transpose(a, out)
+        choice = transpose.settle(a, out)  # the program's own calls would get there too
         assert np.array_equal(out, a.T)
-        print(f"{m:5} x {n:<5} {transpose.best(a, out)}")
+        print(f"{m:5} x {n:<5} {choice}")

@@ -61,15 +61,13 @@ def wrap(
 def freeze(change: int) -> None: ...
 def freeze_number() -> int: ...  # 0 outside a freeze
 
-# A call's keywords, the Autotuner that chose them, its decision, and the freeze in which it did.
-Kept: TypeAlias = tuple[dict[str, Any], AutotunerBase, Decision, int]
+# A call's keywords, the Autotuner that chose them, its decision, and the number of the freeze in
+# which it did; or a function that says whether they still hold.
+Kept: TypeAlias = tuple[dict[str, Any], AutotunerBase, Decision, int | Callable[[], bool]]
+
+# The kept answers, what gives a call's sizes, the tunables, and the first place that is one's.
+Table: TypeAlias = tuple[dict[Hashable, Kept], Callable[..., Any], frozenset[str], int]
 
 def kept_keywords(
-    answers: dict[Hashable, Kept],
-    describe: Callable[..., Any],
-    tunables: frozenset[str],
-    first_tunable_place: int,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    /,
+    table: Table, args: tuple[Any, ...], kwargs: dict[str, Any], /
 ) -> dict[str, Any] | None: ...  # None if no answer holds, or if the call passes a tunable

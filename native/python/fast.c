@@ -237,8 +237,15 @@ static PyObject *key_of(PyObject *described) {
 
 /* Whether the Autotuner still gives this answer. Asking counts the call toward its re-checks. */
 static bool still_holds(PyObject *kept) {
+    PyObject *freeze = PyTuple_GetItem(kept, 3);
+    if (!PyLong_CheckExact(freeze)) {
+        PyObject *holds = PyObject_CallNoArgs(freeze);
+        bool is_true = holds == Py_True;
+        Py_XDECREF(holds);
+        return is_true;
+    }
     long now = current_freeze();
-    if (now) return PyLong_AsLong(PyTuple_GetItem(kept, 3)) == now;
+    if (now) return PyLong_AsLong(freeze) == now;
     const AutotunerBase *autotuner = (AutotunerBase *)PyTuple_GetItem(kept, 1);
     const DecisionBase *given = (DecisionBase *)PyTuple_GetItem(kept, 2);
     seqtune_decision answer;
@@ -254,9 +261,11 @@ static bool still_holds(PyObject *kept) {
 /* _fast.pyi describes the arguments. They are not checked: only the decorator calls this. */
 static PyObject *kept_keywords(PyObject *Py_UNUSED(module), PyObject *const *values,
                                Py_ssize_t Py_UNUSED(count)) {
-    PyObject *answers = values[0], *describe = values[1], *names = values[2];
-    PyObject *args = values[4], *kwargs = PyDict_Size(values[5]) ? values[5] : NULL;
-    if (Py_SIZE(args) > PyLong_AsSsize_t(values[3]) || (kwargs && passes_a_tunable(kwargs, names)))
+    PyObject *table = values[0], *args = values[1],
+             *kwargs = PyDict_Size(values[2]) ? values[2] : NULL;
+    PyObject *answers = PyTuple_GetItem(table, 0), *describe = PyTuple_GetItem(table, 1);
+    if (Py_SIZE(args) > PyLong_AsSsize_t(PyTuple_GetItem(table, 3)) ||
+        (kwargs && passes_a_tunable(kwargs, PyTuple_GetItem(table, 2))))
         return Py_NewRef(Py_None);
     PyObject *described = PyObject_Call(describe, args, kwargs), *key = key_of(described);
     PyObject *kept = key ? PyObject_GetItem(answers, key) : NULL;
@@ -268,6 +277,7 @@ static PyObject *kept_keywords(PyObject *Py_UNUSED(module), PyObject *const *val
     }
     PyObject *keywords = Py_NewRef(kept && still_holds(kept) ? PyTuple_GetItem(kept, 0) : Py_None);
     Py_XDECREF(kept);
+    if (keywords == Py_None && PyErr_Occurred()) Py_CLEAR(keywords);
     return keywords;
 }
 

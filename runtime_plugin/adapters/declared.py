@@ -8,6 +8,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from types import CodeType
 from typing import Any
 
@@ -60,10 +61,16 @@ def values_in(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
 
 def label_of(value: Any) -> Value:
     """How a Python value stands in timings. It is the same in every run of the program."""
-    with suppress(TypeError):
-        if abs(whole := operator.index(value)) < 2**63:
-            return int(whole)
-    text = re.sub(r" at 0x[0-9a-f]+", "", str(getattr(value, "__name__", value)))
+    if hasattr(type(value), "__index__"):
+        with suppress(TypeError):  # an array has that method too
+            if abs(whole := operator.index(value)) < 2**63:
+                return int(whole)
+    return _one_line(str(getattr(value, "__name__", value)))
+
+
+@lru_cache(256)
+def _one_line(shown: str) -> Value:
+    text = re.sub(r" at 0x[0-9a-f]+", "", shown)
     line = " ".join(text.split())
     return as_value(line if line and line.isprintable() else ascii(text))
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from functools import partial
+from functools import partial, update_wrapper, wraps
 
 import numpy as np
 import pytest
@@ -45,6 +45,11 @@ def with_default(power):
     return work
 
 
+def wrapped(power):
+    settings = {"power": power}
+    return wraps(closure(0))(lambda tile: spend(tile, settings["power"]))
+
+
 class Work:
     def __init__(self, power):
         self.settings = {"power": power, "owner": self}
@@ -63,6 +68,8 @@ class Work:
         lambda power: (lambda tile: spend(tile, 1)) if power > 0 else lambda tile: spend(tile, -1),
         lambda power: closure(np.full(5000, power)),
         lambda power: Work(power).run,
+        lambda power: update_wrapper(partial(work, power), closure(0)),
+        wrapped,
         closure,
         with_default,
         Work,

@@ -102,13 +102,25 @@ def test_a_future_is_timed_until_it_is_done(clock):
 
     for _ in range(60):
         parts, future = launch()
-        launch()  # it would queue behind the other, so it is no trial
+        _, second = launch()  # it would queue behind the other, so it is no trial
         clock.spend(16 / parts)
         future.set_result(None)
+        second.set_result(None)
     assert launch.best() == {"parts": 16}
     with ThreadPoolExecutor(1) as pool:
         pooled = autotune({"t": [1, 9]}, timer=clock)(lambda t: pool.submit(clock.spend, 1 / t))
         assert pooled.settle() == {"t": 9}
+
+
+def test_a_configuration_whose_future_fails_is_dropped(clock):
+    @autotune({"t": [1, 2, 4]}, timer=clock)
+    def launch(t):
+        future = Future()
+        future.set_exception(KeyError()) if t == 4 else future.set_result(clock.spend(1 / t))
+        return future
+
+    assert sum(launch().exception() is not None for _ in range(40)) == 2
+    assert launch.settle() == {"t": 2}
 
 
 def test_work_that_cannot_be_waited_for_is_not_timed(clock):

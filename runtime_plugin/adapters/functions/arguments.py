@@ -58,8 +58,18 @@ def _sizes_function(sizes: Describe | Sequence[str], own: Parameters) -> Describ
         return sizes
     names = [name for name, each in wanted.items() if name in own or each.default is each.empty]
     by_place = not own.keys() >= set(names) and len(names) <= len(own)
-    read = _reader(names, list(own)[: len(names)] if by_place else names, own)
-    return lambda *args, **kwargs: sizes(**read(*args, **kwargs))
+    sources = list(own)[: len(names)] if by_place else names
+    read = _reader(names, sources, own)
+    places = [_place(name, own) for name in sources]
+    in_order = list(wanted)[: len(names)] == names and all(_has_place(wanted[at]) for at in names)
+    first = min(places, default=0)
+    is_slice = in_order and places == list(range(first, first + len(places)))
+    end = first + len(places) if is_slice else sys.maxsize
+
+    def describe(*args: Any, **kwargs: Any) -> Mapping[str, Any]:
+        return sizes(*args[first:end]) if end <= len(args) else sizes(**read(*args, **kwargs))
+
+    return describe
 
 
 def _reader(keys: Sequence[str], names: Sequence[str], parameters: Parameters) -> Describe:
@@ -72,9 +82,7 @@ def _reader(keys: Sequence[str], names: Sequence[str], parameters: Parameters) -
                 f"{', '.join(parameters) or 'none'}.{did_you_mean(name, parameters)}",
                 "unknown_name",
             )
-        each = parameters[name]
-        place = list(parameters).index(name) if each.kind < each.KEYWORD_ONLY else sys.maxsize
-        places.append((key, place, name, each.default))
+        places.append((key, _place(name, parameters), name, parameters[name].default))
 
     def read(*args: Any, **kwargs: Any) -> dict[str, Any]:
         found = {}
@@ -83,6 +91,11 @@ def _reader(keys: Sequence[str], names: Sequence[str], parameters: Parameters) -
         return found
 
     return read
+
+
+def _place(name: str, parameters: Parameters) -> int:
+    is_positional = parameters[name].kind < inspect.Parameter.KEYWORD_ONLY
+    return list(parameters).index(name) if is_positional else sys.maxsize
 
 
 def _shape(parameters: Parameters) -> list[tuple[Any, ...]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from runtime_plugin import _fast
@@ -28,7 +28,7 @@ _running = _Running()
 
 
 class Call:
-    """`choose` or `resume`, and then `start` with `finish` or `goes_on_after` for each attempt.
+    """`choose`, and then `start` with `finish` or `goes_on_after` for each attempt.
 
     The wrapper calls the function itself, so that a recursion costs one more frame a level.
     """
@@ -48,7 +48,8 @@ class Call:
         args, kwargs, passed = tuned.arguments.split(args, kwargs)
         self._passed = tuned.space.labels_of(passed) if passed else {}
         self._find(args, kwargs)
-        self.is_trial = self.is_frozen = self._may_keep = self._is_disturbed = False
+        self.is_trial = self.is_frozen = self._is_disturbed = False
+        self._kept_while: int | Callable[[], bool] | None = None  # see `_fast.Kept`
         self._skipped: dict[Decision, bool] = {}  # and whether each failure will last
         self._checkpoints: list[object] = []
         self._start: float | None = None
@@ -98,7 +99,8 @@ class Call:
         tuned, variant = self._tuned, self.variant
         if repeated := self.repeated():
             self.chosen = self.decision = repeated
-            self.is_frozen, self._may_keep = True, bool(_fast.freeze_number())
+            self.is_frozen = True
+            self._kept_while = _fast.freeze_number() or pytorch.deterministic_mode()
             self._remember()
             return
         kept = tuned.answers.kept.get(self.key)
@@ -107,7 +109,7 @@ class Call:
         else:
             may_try = not tuned.backlog.running()
             self.chosen = variant.choose(self.sizes, may_try)
-            self._may_keep = may_try and not self.chosen.trial
+            self._kept_while = 0 if may_try and not self.chosen.trial else None
             tuned.answers.give(self.key, None if self.chosen.trial else self.chosen)
         self.decision = variant.suspects.substitute(
             self.chosen, self._place(), lambda avoided: variant.other_than(self.sizes, avoided)
@@ -116,16 +118,18 @@ class Call:
         if self.chosen.trial and _running.trial:
             _running.trial._is_disturbed = True
 
-    def resume(self, keywords: Mapping[str, Any]) -> bool:
-        """Takes over a settled call that raised. False if its arguments have changed since."""
+    def resumes_after(self, keywords: Mapping[str, Any], error: Exception) -> bool:
+        """As `goes_on_after`, for a call that ran with kept keywords."""
         kept = self._tuned.answers.kept.get(self.key)
-        if not kept or kept[0] != keywords:
-            return False
+        if not kept or kept[0] is not keywords:  # another call has changed the answer meanwhile
+            if is_skipped := isinstance(error, self._tuned.skip):
+                self.choose()
+            return is_skipped
         self.chosen = self.decision = kept[2]
         self.is_frozen = self.repeated() is not None
         if not self.is_frozen:  # so that the next call, if it runs, clears the suspicion
             self._tuned.answers.stop_keeping(self.key)
-        return True
+        return self.goes_on_after(error)
 
     def start(self) -> dict[str, Any]:
         """The keywords to add to the call's own."""
@@ -140,18 +144,20 @@ class Call:
         tuned = self._tuned
         if self.is_trial:
             _running.trial = self._outer
-            self._time(result)
-        elif tuned.returns_futures:
-            tuned.backlog.replace(Lazy(result).futures)
-        if not self.is_frozen:
-            self.variant.suspects.ran(self.chosen, self._place(), self.decision)
+        futures = self._unfinished(result) if self.is_trial or tuned.returns_futures else []
+        if futures:
+            tuned.returns_futures = True
+            tuned.backlog.replace(futures)
+            when_done(futures, self._work_ended)
+        else:
+            self._work_ended(failed=False)
         if self._skipped and not tuned.agree:  # another has run, so the input is not at fault
             for decision, lasting in self._skipped.items():
                 self.variant.record_failure(decision, self.sizes, lasting)
             if self.is_frozen:
                 self._remember()
-        elif self._may_keep and self._has_fast_key and self.decision is self.chosen:
-            kept = (self._keywords, self.variant.autotuner, self.chosen, _fast.freeze_number())
+        elif self._kept_while is not None and self._has_fast_key and self.decision is self.chosen:
+            kept = (self._keywords, self.variant.autotuner, self.chosen, self._kept_while)
             tuned.answers.keep(self.key, kept)
 
     def goes_on_after(self, error: BaseException) -> bool:
@@ -168,10 +174,13 @@ class Call:
             other = variant.other_than(self.sizes, self._skipped)
             self.decision = other or self.decision
             return other is not None
-        may_blame = not (self.is_frozen or tuned.agree or self._skipped)
-        if may_blame and variant.suspects.raised(self.chosen, self._place(), self.decision):
-            variant.record_failure(self.chosen, self.sizes, lasting=False)
+        self._blame()
         return False
+
+    def _blame(self) -> None:
+        may_blame = not (self.is_frozen or self._tuned.agree or self._skipped)
+        if may_blame and self.variant.suspects.raised(self.chosen, self._place(), self.decision):
+            self.variant.record_failure(self.chosen, self.sizes, lasting=False)
 
     def _place(self) -> Hashable:
         return None if self.chosen.trial else tuple(self.sizes.values())
@@ -183,28 +192,36 @@ class Call:
         elif self._is_tuned:
             answers.give(self.key, self.decision, _fast.freeze_number())
 
-    def _time(self, result: Any) -> None:
-        tuned, end = self._tuned, self._tuned.read_clock()
+    def _unfinished(self, result: Any) -> list[Any]:
+        """The result's futures. A trial waits for what it can; what it cannot ends all timing."""
+        tuned = self._tuned
+        self._end = tuned.read_clock() if self.is_trial else None
         lazy = Lazy(None if tuned.synchronizes else result)
         if kind := lazy.untimeable or (tuned.agree and lazy.futures and type(lazy.futures[0])):
             cause = f"it returns a {kind.__name__} before its work is done. Give `synchronize`"
             tuned.stop_timing(SeqtuneError(cause))
-            return
-        for each in lazy.arrays:
+            self._start = None
+            return []
+        if lazy.futures or lazy.arrays:
+            self._end = None
+        for each in lazy.arrays if self.is_trial else ():
             each.block_until_ready()
-            end = tuned.read_clock()
-        if lazy.futures:
-            tuned.returns_futures = True
-            tuned.backlog.replace(lazy.futures)
-            when_done(lazy.futures, lambda: self._record(tuned.read_clock()))
-        else:
-            self._record(end)
+        return lazy.futures
+
+    def _work_ended(self, failed: bool) -> None:
+        if failed:
+            self._blame()
+            return
+        if self.is_trial:
+            self._record(self._tuned.read_clock() if self._end is None else self._end)
+        if not self.is_frozen:
+            self.variant.suspects.ran(self.chosen, self._place(), self.decision)
 
     def _record(self, end: float | None) -> None:
         if self._start is None or end is None:
             return
         variant, agree = self.variant, self._tuned.agree
-        if not self._is_disturbed and not agree:
+        if not self._is_disturbed:
             variant.disturbed = 0
         counts = not self._is_disturbed or variant.disturbed >= MAX_DISTURBED
         seconds = max(end - self._start, SHORTEST) if counts else None

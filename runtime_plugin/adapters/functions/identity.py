@@ -12,6 +12,7 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from runtime_plugin.adapters.declared import digest
+from runtime_plugin.kernel.literals import literal_of
 
 MAX_OBJECTS = 100_000  # that one description may visit; about a quarter of a second
 MAX_TENSOR_ELEMENTS = 4096  # whose values count; a larger tensor is data, and no setting
@@ -86,7 +87,7 @@ class _Describer:
             return self._all([value.__func__, value.__self__])
         if isinstance(value, CellType):
             return self.describe(_contents(value))
-        if "__wrapped__" in getattr(value, "__dict__", ()):
+        if _is_machinery(value):
             return self._wrapper(value)
         if isinstance(value, FunctionType):
             text, shows_defaults = _code(value.__code__)
@@ -106,9 +107,9 @@ class _Describer:
         return self._pickled(value)
 
     def _wrapper(self, wrapper: Any) -> str:
-        """Only plain cells count, such as a decorator's arguments. The rest is its machinery."""
-        cells = () if hasattr(wrapper, "timings") else getattr(wrapper, "__closure__", None) or ()
-        plain = [each for each in map(_contents, cells) if type(each) in _PLAIN]
+        """Its caches differ from run to run, so only the literals among its attributes count."""
+        items = vars(wrapper).items()
+        plain = [item for item in items if not item[0].startswith("__") and literal_of(item[1])]
         return self.describe(wrapper.__wrapped__) + self._all(plain)
 
     def _pickled(self, value: Any) -> str:
@@ -119,6 +120,13 @@ class _Describer:
         parts[2:4] = [list(items or ()) for items in parts[2:4]]
         call = inspect.getattr_static(type(value), "__call__", None)
         return name_of(maker) + self._all([*parts, isinstance(call, FunctionType) and call])
+
+
+def _is_machinery(value: Any) -> bool:
+    """A tuned function, or an object that wraps a function, such as Numba's."""
+    attributes = getattr(value, "__dict__", {})
+    is_own = "settle" in attributes or not isinstance(value, FunctionType | functools.partial)
+    return "__wrapped__" in attributes and is_own
 
 
 def _contents(cell: CellType) -> Any:

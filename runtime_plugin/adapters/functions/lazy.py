@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
+from runtime_plugin.errors import SeqtuneError
+
 MAX_PARTS = 1024  # of a list or tuple that are looked at
 # Of coroutines, PyTorch's futures and collectives, multiprocessing's results, and Dask's.
 _SIGNS = ("__await__", "add_done_callback", "is_completed", "successful", "__dask_graph__")
@@ -29,13 +31,21 @@ class Lazy:
                 self.untimeable = kind
 
 
-def when_done(futures: Sequence[Any], then: Callable[[], None]) -> None:
-    """Waiting could hang, since the caller may be the one to finish them. If one fails, no call."""
+def when_done(futures: Sequence[Any], then: Callable[[bool], None]) -> None:
+    """Waiting could hang, since the caller may be the one to finish them. `then` is told whether
+    one failed, and is not called if one is cancelled."""
     running = [each for each in futures if not each.done()]
     if running:
         running[0].add_done_callback(lambda _: when_done(futures, then))
-    elif not any(each.cancelled() or each.exception() for each in futures):
-        then()
+    elif not any(each.cancelled() for each in futures):
+        then(any(each.exception() is not None for each in futures))
+
+
+def wait_for(futures: Sequence[Any]) -> None:
+    for each in futures:
+        if hasattr(each, "__await__") and not each.done():
+            raise SeqtuneError("settle cannot wait for asyncio: await the calls in a loop")
+        each.result()
 
 
 class Backlog:

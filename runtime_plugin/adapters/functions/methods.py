@@ -2,10 +2,11 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
+
+from runtime_plugin.adapters.functions.pytorch import is_tracing
 
 
 def is_in_a_class(function: Callable[..., Any]) -> bool:
@@ -27,7 +28,7 @@ class Method:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self._tuned
-        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+        if is_tracing():
             return functools.partial(self._tuned, instance)
         return _Bound(self._tuned, instance)
 

@@ -13,13 +13,29 @@ def needs_repeats() -> bool:
     torch = sys.modules.get("torch")
     try:
         return torch is not None and bool(
-            torch.are_deterministic_algorithms_enabled()
+            deterministic_mode()
             or is_exporting()
             or torch.jit.is_tracing()
             or torch.cuda.is_current_stream_capturing()
         )
     except (AttributeError, RuntimeError):  # it is still being imported, or has no CUDA
         return False
+
+
+def deterministic_mode() -> Callable[[], bool] | None:
+    """If it is on, a function that says whether it still is."""
+    is_on = getattr(sys.modules.get("torch"), "are_deterministic_algorithms_enabled", None)
+    return is_on if is_on and is_on() else None
+
+
+def is_tracing() -> bool:
+    """Whether `torch.compile` is reading this code."""
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
+def tracing_test() -> Callable[[], bool]:
+    """`is_tracing`, or PyTorch's own if it is there already, which is quicker."""
+    return getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", is_tracing)
 
 
 def is_exporting() -> bool:

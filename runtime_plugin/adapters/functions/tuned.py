@@ -16,7 +16,7 @@ from runtime_plugin.adapters.functions.answers import Answers
 from runtime_plugin.adapters.functions.arguments import Arguments
 from runtime_plugin.adapters.functions.call import Call
 from runtime_plugin.adapters.functions.identity import name_of
-from runtime_plugin.adapters.functions.lazy import Backlog
+from runtime_plugin.adapters.functions.lazy import Backlog, Lazy, wait_for
 from runtime_plugin.adapters.functions.options import Options
 from runtime_plugin.adapters.functions.space import Space
 from runtime_plugin.adapters.functions.variants import PER_MILLION, Variants
@@ -44,14 +44,19 @@ class Tuned:
         self._warned_of: set[object] = set()
 
     def wrapper(self) -> Callable[..., Any]:
-        function, kept, describe = self.function, self.answers.kept, self.arguments.describe
-        tunables, place = self.arguments.tunables, self.arguments.first_tunable_place
-        kept_keywords, modules, traced = _fast.kept_keywords, sys.modules, self._traced()
+        function, traced, is_tracing = self.function, self._traced(), pytorch.tracing_test()
+        arguments, kept_keywords = self.arguments, _fast.kept_keywords
+        table = (
+            self.answers.kept,
+            arguments.describe,
+            arguments.tunables,
+            arguments.first_tunable_place,
+        )
 
         def tuned(*args: Any, **kwargs: Any) -> Any:
-            if "torch._dynamo" in modules and modules["torch"].compiler.is_dynamo_compiling():
+            if is_tracing():
                 return function(*args, **kwargs, **traced(args, kwargs))
-            keywords = kept_keywords(kept, describe, tunables, place, args, kwargs)
+            keywords = kept_keywords(table, args, kwargs)
             if keywords is None:
                 call = Call(self, args, kwargs)
                 call.choose()
@@ -60,7 +65,7 @@ class Tuned:
                     return function(*args, **kwargs, **keywords)
                 except Exception as error:
                     call = Call(self, args, kwargs)
-                    if not (call.resume(keywords) and call.goes_on_after(error)):
+                    if not call.resumes_after(keywords, error):
                         raise
             while True:  # as in `_run`, which would be one more frame
                 keywords = call.start()
@@ -87,18 +92,18 @@ class Tuned:
 
     def settle(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Runs this call again and again, until its case has settled. Returns the choice."""
+        wait_for(self.backlog.running())
+        was_settled = False
         while True:
-            self._wait()
             call = Call(self, args, kwargs)
             if call.repeated() is None:
                 self.answers.forget([call.key])
             call.choose()
-            self._run(call, args, kwargs)
-            if not call.chosen.trial and (call.decision is call.chosen or self.agree):
-                self._wait()
+            wait_for(Lazy(self._run(call, args, kwargs)).futures)
+            is_settled = not call.chosen.trial
+            if is_settled and (call.decision is call.chosen or was_settled):
                 return self.space.keywords(call.decision)
-            if call.is_frozen:
-                return self.space.keywords(call.decision)
+            was_settled = is_settled  # the answer failed, which may open the case again
 
     def reset(self, /, *args: Any, **kwargs: Any) -> None:
         """Forgets the case of such a call, or with no arguments all; in the store too."""
@@ -138,7 +143,7 @@ class Tuned:
         message = f"seqtune: {name_of(self.function)} {outcome}: {type(error).__name__}: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=level)
 
-    def _run(self, call: Call, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def _run(self, call: Call, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         while True:
             keywords = call.start()
             try:
@@ -147,13 +152,8 @@ class Tuned:
                 if not call.goes_on_after(error):
                     raise
             else:
-                return call.finish(result)
-
-    def _wait(self) -> None:
-        for each in self.backlog.running():
-            if hasattr(each, "__await__"):
-                raise SeqtuneError("settle cannot wait for asyncio: await the calls in a loop")
-            each.result()
+                call.finish(result)
+                return result
 
     def _traced(self) -> Callable[[Sequence[Any], Mapping[str, Any]], dict[str, Any]]:
         """What `torch.compile` reads. The choice is made outside the trace, from constants."""

@@ -10,6 +10,7 @@ from runtime_plugin.errors import SeqtuneError
 
 Agree = Callable[[float], float]
 Sizes = Mapping[str, int]
+Warn = Callable[[Exception, str], None]
 
 MAX_DISTURBED = (
     1000  # trials in a row that wait for an inner function; 100 configurations take less
@@ -22,8 +23,8 @@ class Variant:
     """Ranks that agree must choose from the same timings, and a store may hold others for each. So
     `autotuner` then has no store, and `archive` is given every timing too."""
 
-    def __init__(self, autotuner: Autotuner, archive: Autotuner | None = None) -> None:
-        self.autotuner = autotuner
+    def __init__(self, warn: Warn, autotuner: Autotuner, archive: Autotuner | None = None) -> None:
+        self._warn, self.autotuner = warn, autotuner
         self.autotuners = [autotuner, archive] if archive else [autotuner]
         self.suspects = Suspects()
         self.disturbed = 0  # trials in a row
@@ -60,13 +61,13 @@ class Variant:
             self.disturbed += 1
             return
         for each in self.autotuners:
-            each.record(decision, seconds, **sizes)
+            self._tell(each.record, (decision, seconds), sizes)
 
     def record_failure(self, decision: Decision, sizes: Sizes, lasting: bool) -> None:
         if lasting:
-            self.autotuner.record(decision, None, **sizes)
+            self._tell(self.autotuner.record, (decision, None), sizes)
         else:
-            self.autotuner.record_passing_failure(decision, **sizes)
+            self._tell(self.autotuner.record_passing_failure, (decision,), sizes)
 
     def record_agreed(
         self, agree: Agree, decision: Decision, seconds: float | None, failed: bool, sizes: Sizes
@@ -83,6 +84,13 @@ class Variant:
             self._failed = [*self._failed[1 - FAILURES_TO_AGREE_ON :], decision]
             if self._failed.count(decision) == FAILURES_TO_AGREE_ON:
                 self.record_failure(decision, sizes, lasting=False)
+
+    def _tell(self, record: Callable[..., None], what: tuple[object, ...], sizes: Sizes) -> None:
+        """The function has run, so its result must not be lost."""
+        try:
+            record(*what, **sizes)
+        except SeqtuneError as error:
+            self._warn(error, "is not tuned")
 
 
 def _agreed(agree: Agree, seconds: float) -> float:

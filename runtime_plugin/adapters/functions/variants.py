@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from runtime_plugin.adapters.declared import kernel_name, label_of
 from runtime_plugin.adapters.functions.identity import default_version, name_of
 from runtime_plugin.adapters.functions.options import Options
 from runtime_plugin.adapters.functions.space import Labels, Space
-from runtime_plugin.adapters.functions.variant import Variant
+from runtime_plugin.adapters.functions.variant import Variant, Warn
 from runtime_plugin.autotuner import Autotuner
 from runtime_plugin.autotuner.journal import Journal, read_head, read_owners
 from runtime_plugin.errors import SeqtuneError
@@ -24,6 +24,9 @@ LARGEST_SIZE = 2**63 - 1
 MAX_VARIANTS = 256  # that one function tunes; about 10 MB
 UNTUNED_VARIANTS = 16  # beyond those, that are kept so that a call need not bind a model
 
+Pairs = tuple[tuple[str, Value], ...]
+Key = tuple[tuple[str, ...], Pairs, Pairs]  # the sizes' names, the labels, and the passed tunables
+
 
 class Variants:
     def __init__(
@@ -31,15 +34,15 @@ class Variants:
         function: Callable[..., Any],
         space: Space,
         options: Options,
-        warn: Callable[[Exception, str], None],
+        warn: Warn,
     ) -> None:
         self._function, self._space, self._options, self._warn = function, space, options, warn
         self._name = name_of(function)
         self._machine = options.machine
         self._version = options.version
-        self._tuned: dict[Hashable, Variant] = {}
+        self._tuned: dict[Key, Variant] = {}
         self._untuned = functools.lru_cache(UNTUNED_VARIANTS)(
-            lambda *key: Variant(Autotuner(self._bind(*key), 0, []))
+            lambda *key: Variant(warn, Autotuner(self._bind(*key), 0, []))
         )
         model = space.model
         self._variants = model.variants if model else ()
@@ -91,7 +94,7 @@ class Variants:
         return self._untuned(None, (), tuple(passed.items()))
 
     def timings(self) -> list[dict[str, Any]]:
-        whole = [each for key, each in self._tuned.copy().items() if not key[2]]  # type: ignore[index]
+        whole = [each for key, each in self._tuned.copy().items() if not key[2]]
         return [row for each in whole for row in each.autotuner.timings()]
 
     def reset(self) -> None:
@@ -115,7 +118,7 @@ class Variants:
                     if own and journal.version == version:
                         yield journal
 
-    def _open(self, sizes: Sequence[str], labels: Any, passed: Any) -> Variant:
+    def _open(self, sizes: tuple[str, ...], labels: Pairs, passed: Pairs) -> Variant:
         options = self._options
         make = functools.partial(
             Autotuner,
@@ -128,11 +131,12 @@ class Variants:
             narrowed = make([])
             whole = self._tuned.get((sizes, labels, ())) or self._open(sizes, labels, ())
             narrowed.merge(whole.autotuner.to_bytes())
-            return Variant(narrowed)
+            return Variant(self._warn, narrowed)
         stored = make(options.store)
-        return Variant(make([]), stored) if options.agree and stored.store else Variant(stored)
+        is_archive = options.agree and stored.store
+        return Variant(self._warn, *([make([]), stored] if is_archive else [stored]))
 
-    def _bind(self, sizes: Sequence[str] | None, labels: Any, passed: Any) -> Tuner:
+    def _bind(self, sizes: tuple[str, ...] | None, labels: Pairs, passed: Pairs) -> Tuner:
         space, variant = self._space, dict(labels)
         self._machine = machine = Machine.load(self._machine or Machine.host())
         if space.model and sizes is not None:
