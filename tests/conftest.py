@@ -7,6 +7,9 @@ from toolchain import ROOT, cmake_build, run
 
 from offline_trainer.cli import main
 
+for variable in ("SEQTUNE_STORE", "SEQTUNE_TRIALS"):  # no test may read or fill a developer's store
+    os.environ.pop(variable, None)
+
 
 def pytest_collection_modifyitems(items):
     """A worker takes whole files, so the longest one starts first."""

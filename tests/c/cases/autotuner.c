@@ -88,8 +88,10 @@ void case_autotuner_threads(const inputs *in) {
     seqtune_autotuner *shared[2];
     worker workers[THREADS];
     OK(load_objects(in, &held));
+    seqtune_autotuner_options options = SEQTUNE_AUTOTUNER_OPTIONS_INIT;
+    options.recheck = 0; /* a re-check is a trial */
     for (int at = 0; at < 2; at++)
-        OK(seqtune_autotuner_create(held.tuner, 4, NULL, &shared[at], &error));
+        OK(seqtune_autotuner_create(held.tuner, 4, &options, &shared[at], &error));
     for (int at = 0; at < THREADS; at++) {
         workers[at] = (worker){.number = at, .held = &held, .shared = shared};
         CHECK(!pthread_create(&workers[at].thread, NULL, work, &workers[at]));
