@@ -24,13 +24,19 @@ machine_at = cache(Machine.load)
 
 
 @cache
-def launches(name):
-    """Each has a machine's path, kernel, grid, arguments, configs, and the seconds of each."""
+def data():
+    """The data set's own module, which says how each timed case was launched."""
     folder = Path(os.environ["SEQTUNE_DATA"]) / "programs"
     sys.path.append(str(folder))  # for its kernels
     spec = importlib.util.spec_from_file_location("timed_programs", folder / "cases.py")
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return list(islice(module.cases(name), 0, None, MATMUL_STRIDE if name == "matmul" else 1))
+    return module
+
+
+@cache
+def launches(name, stride=MATMUL_STRIDE):
+    """Each has a machine's path, kernel, grid, arguments, configs, and the seconds of each."""
+    return list(islice(data().cases(name), 0, None, stride if name == "matmul" else 1))
 
 
 def is_scored(case):

@@ -20,12 +20,14 @@ import warnings
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import torch
 import triton
 from triton.runtime.autotuner import Autotuner
 
+from runtime_plugin.adapters.triton.configs import describe
 from runtime_plugin.adapters.triton.reader import Unreadable
 from seqtune.triton import estimate
 
@@ -47,6 +49,7 @@ FLA = {
     "parallel_simple_gla": "xxxs", "parallel_stickbreaking_attn": "xxx",
     "parallel_wall_attn": "xxxx",
 }  # fmt: skip
+BOARD = SimpleNamespace(name="NVIDIA H100", multi_processor_count=132, major=9, minor=0)
 OF_ANY_LENGTHS = ("chunk_gated_delta_rule", "chunk_gla", "parallel_simple_gla")
 
 
@@ -77,10 +80,11 @@ def fla_steps():
 
 
 def liger_steps():
-    from liger_kernel.ops import dyt, fused_moe, grpo_loss, mlp
+    from liger_kernel.ops import dyt, fused_moe, mlp
     from liger_kernel.ops.experimental import mm_int8int2
 
-    x, experts, vocabulary = ones(LENGTH, 512), 8, 4096
+    x, experts = ones(LENGTH, 512), 8
+    dyt.infer_device = lambda: "cuda"
     yield "dyt", partial(dyt.LigerDyTFunction.apply, x, ones(1), ones(512), ones(512))
     weights = ones(1024, 512), ones(1024, 512), ones(512, 1024)
     yield "mlp", partial(mlp.LigerMLPFunction.apply, ones(1, LENGTH, 512), *weights)
@@ -92,11 +96,6 @@ def liger_steps():
     )
     operands = ones(LENGTH, 2048, dtype=torch.int8), ones(512, 512, dtype=torch.uint8)
     yield "int8 by int2", partial(mm_int8int2.matmul, *operands)
-    tokens = ones(2, 64, dtype=torch.int64)
-    yield (
-        "log_softmax",
-        partial(grpo_loss.fused_selective_log_softmax, ones(2, 65, vocabulary), tokens),
-    )
 
 
 def mamba_steps():
@@ -131,6 +130,7 @@ class Survey:
     def __init__(self, most_configs):
         self.most_configs = most_configs
         self.faults = defaultdict(set)  # by kernel, with none for one that is read
+        self.best = {}
         self.seconds, self.configs = defaultdict(float), defaultdict(int)
 
     def run(self, tuner, *args, grid, warmup, **kwargs):
@@ -142,6 +142,7 @@ class Survey:
         faults, begun = self.faults[name], time.process_time()
         try:
             ranked = estimate(tuner.fn, configs, grid, arguments)
+            self.best[name] = ranked[0]
             if not math.isfinite(ranked[0].seconds):
                 faults.add(f"no Config could launch: {ranked[0].limit}")
         except Unreadable as error:
@@ -159,6 +160,8 @@ def surveyed(steps, most_configs):
                 out = out[0] if isinstance(out, tuple) else out
                 if out.requires_grad:
                     out.backward(torch.ones_like(out))
+            except NotImplementedError:  # it has no backward pass
+                pass
             except Exception as error:
                 print(f"{name} stopped early: {error!r:.200}", file=sys.stderr)
     return survey
@@ -168,7 +171,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--configs", type=int, default=3, help="the most, of one launch")
     parser.add_argument("--only", default="", help="the start of a library's name")
-    parser.add_argument("--each", action="store_true", help="list the kernels")
+    parser.add_argument("--each", action="store_true", help="list each kernel's best Config")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print("| Library | Autotuned kernels launched | Read | CPU ms a Config |\n|---|---|---|---|")
@@ -177,7 +180,10 @@ def main():
         torch_sees_an_h100(),
         mock.patch.object(triton.JITFunction, "run"),
         mock.patch.object(torch.Tensor, "is_cuda", True),
-        mock.patch.object(torch, "empty", torch.zeros),  # no kernel will fill it
+        mock.patch.object(torch.cuda.device, "__enter__"),
+        mock.patch.object(torch.cuda.device, "__exit__", return_value=False),
+        mock.patch("torch.cuda.get_device_properties", return_value=BOARD),
+        mock.patch.object(torch, "empty", torch.ones),  # no kernel will fill it
     ):
         chosen = (name for name in LIBRARIES if name.startswith(options.only))
         surveys = {name: surveyed(LIBRARIES[name], options.configs) for name in chosen}
@@ -187,8 +193,11 @@ def main():
         print(f"| {name} | {len(each.faults)} | {read} | {cost:.0f} |")
     for each in surveys.values():
         for kernel, faults in each.faults.items():
-            if faults or options.each:
-                print(f"{kernel}, {each.seconds[kernel]:.2f} s: {'; '.join(faults) or 'read'}")
+            if faults:
+                print(f"{kernel} is not read: {'; '.join(faults)}")
+            elif options.each:
+                config, seconds, limit = each.best[kernel]
+                print(f"{kernel}: {describe(config)}: {seconds * 1e6:.0f} us, {limit}")
 
 
 if __name__ == "__main__":
