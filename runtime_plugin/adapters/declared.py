@@ -1,18 +1,13 @@
-"""The kernel and the version of code that has no kernel file."""
+"""The kernel and the labels of code that has no kernel file."""
 
-import ast
 import hashlib
-import inspect
 import operator
 import re
-import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from types import CodeType
 from typing import Any
 
-from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.kernel.definition import Kernel
 from runtime_plugin.kernel.reader import parse_kernel
 from runtime_plugin.kernel.values import Value, as_value
@@ -75,28 +70,5 @@ def _one_line(shown: str) -> Value:
     return as_value(line if line and line.isprintable() else ascii(text))
 
 
-def code_version(function: Callable[..., Any]) -> str:
-    """Changes with the function's code, and not with its comments, layout or decorators."""
-    function = inspect.unwrap(function)
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-        vars(tree.body[0])["decorator_list"] = []
-        text = ast.unparse(tree)
-    except (OSError, TypeError, SyntaxError):  # typed at a prompt, or not a whole statement
-        text = _bytecode(function.__code__) if hasattr(function, "__code__") else ""
-    return digest(text)
-
-
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
-
-
-def _bytecode(code: CodeType) -> str:
-    constants = [_bytecode(each) if isinstance(each, CodeType) else each for each in code.co_consts]
-    return repr((code.co_code, code.co_names, constants))
-
-
-def check_trials(trials: object) -> None:
-    """An adapter makes its Autotuner at the first call, which is too late to refuse this."""
-    if type(trials) is not int or trials < 0:
-        raise SeqtuneError(f"trials is {trials!r}; it must be a whole number, at least 0")

@@ -104,13 +104,15 @@ class Call:
             self._remember()
             return
         kept = tuned.answers.kept.get(self.key)
-        if _running.trial and kept and not kept[3] and not tuned.agree:
-            self.chosen = kept[2]  # a re-check would spoil the outer function's trial
+        settled = kept[2] if kept and not kept[3] else None
+        if settled and _running.trial and not tuned.agree:
+            self.chosen = settled  # a re-check would spoil the outer function's trial
         else:
             may_try = not tuned.backlog.running()
             self.chosen = variant.choose(self.sizes, may_try)
             self._kept_while = 0 if may_try and not self.chosen.trial else None
-            tuned.answers.give(self.key, None if self.chosen.trial else self.chosen)
+            if not (settled and self.chosen.trial):  # after a re-check it will mostly still hold
+                tuned.answers.give(self.key, None if self.chosen.trial else self.chosen)
         self.decision = variant.suspects.substitute(
             self.chosen, self._place(), lambda avoided: variant.other_than(self.sizes, avoided)
         )

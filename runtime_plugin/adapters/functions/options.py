@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runtime_plugin.adapters.declared import check_trials
 from runtime_plugin.autotuner import _paths
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.machine import Machine
@@ -26,8 +25,8 @@ class Options:
     skip: type[Exception] | tuple[type[Exception], ...]
 
     def __post_init__(self) -> None:
-        if self.trials is not None:
-            check_trials(self.trials)
+        if self.trials is not None and (type(self.trials) is not int or self.trials < 0):
+            raise SeqtuneError(f"trials is {self.trials!r}; it must be a whole number, at least 0")
         if not (isinstance(self.recheck, int | float) and 0 <= self.recheck <= 1):
             raise SeqtuneError(f"recheck is {self.recheck!r:.80}; it must be a share, from 0 to 1")
         for name in "agree", "synchronize", "timer":
