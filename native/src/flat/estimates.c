@@ -21,6 +21,8 @@ typedef struct weighing {
     sq_estimated *best;
     int64_t nest_sizes[SEQTUNE_MAX_SIZES];
     sq_case nest;
+    sq_tiled tiled; /* of the last configuration, if `has_tiled` */
+    bool has_tiled;
     sq_scope scope; /* over `tunables` */
     int64_t tunables[SEQTUNE_MAX_TUNABLES];
     int varied[SEQTUNE_MAX_TUNABLES], varied_count; /* mentioned, and with several values */
@@ -45,7 +47,7 @@ static bool start(weighing *w, const seqtune_tuner *tuner, const int64_t *sizes)
     const sq_kernel *kernel = &tuner->model->kernel;
     w->tuner = tuner, w->kernel = kernel, w->allow = &bound->allow;
     w->scope = sq_flat_scope(tuner, sizes, w->tunables);
-    w->varied_count = w->other_count = 0, w->tried = w->weighed = 0;
+    w->varied_count = w->other_count = 0, w->tried = w->weighed = 0, w->has_tiled = false;
     for (int at = 0; at < kernel->tunable_count; at++) {
         const sq_value_list *list = &kernel->values[at];
         bool mentioned = kernel->tiling->mentions[at];
@@ -59,11 +61,12 @@ static bool start(weighing *w, const seqtune_tuner *tuner, const int64_t *sizes)
 
 /* Of `w->tunables`, whatever the constraints say; infinite if it cannot launch. */
 static float seconds_of(weighing *w) {
-    sq_tiled tiled;
-    if (sq_tiling_evaluate(w->kernel, &w->scope, &tiled, NULL) != SEQTUNE_OK ||
-        sq_tiling_launches(&tiled, &w->tuner->machine, NULL) != SEQTUNE_OK)
+    if (w->has_tiled ? sq_tiling_evaluate_again(w->kernel, &w->scope, &w->tiled)
+                     : sq_tiling_evaluate(w->kernel, &w->scope, &w->tiled, NULL))
         return INFINITY;
-    float seconds = sq_tiled_estimate(&w->nest, &tiled).seconds;
+    w->has_tiled = true;
+    if (sq_tiling_launches(&w->tiled, &w->tuner->machine, NULL)) return INFINITY;
+    float seconds = sq_tiled_estimate(&w->nest, &w->tiled).seconds;
     for (int at = 0; at < w->other_count; at++)
         if (w->tunables[w->others[at]] != sq_usual_value(w->kernel, w->others[at]))
             seconds *= 1 + SQ_UNUSUAL;
@@ -92,9 +95,9 @@ static void keep(sq_estimated *best, float seconds, const int64_t *tunables) {
     memcpy(best->rows + row * best->width, tunables, bytes);
 }
 
-static void weigh_given(weighing *w) {
-    w->tried++;
-    float seconds = sq_broken_constraint(w->kernel, &w->scope) ? INFINITY : seconds_of(w);
+/* `w->tunables` meet the constraints. */
+static void weigh_met(weighing *w) {
+    float seconds = seconds_of(w);
     if (seconds == INFINITY) return;
     w->weighed++;
     keep(w->best, seconds, w->tunables);
@@ -119,27 +122,24 @@ static bool mend(weighing *w, const sq_expression *constraint) {
 
 /* The varied tunables are set. With no `allow`, the others are as usual as they can be. */
 static void weigh(weighing *w) {
-    if (w->allow->rows && sq_allow_find(w->allow, w->tunables) == w->allow->count) {
-        w->tried++;
-        return;
-    }
-    if (!w->allow->rows && w->other_count) {
-        for (int at = 0; at < w->other_count; at++)
-            w->tunables[w->others[at]] = sq_usual_value(w->kernel, w->others[at]);
-        for (int round = 0; round < MOST_MENDED; round++) {
-            const sq_expression *broken = sq_broken_constraint(w->kernel, &w->scope);
-            if (!broken || !mend(w, broken)) break;
-        }
-    }
-    weigh_given(w);
+    w->tried++;
+    if (w->allow->rows && sq_allow_find(w->allow, w->tunables) == w->allow->count) return;
+    int mends = w->allow->rows || !w->other_count ? 0 : MOST_MENDED;
+    for (int at = 0; mends && at < w->other_count; at++)
+        w->tunables[w->others[at]] = sq_usual_value(w->kernel, w->others[at]);
+    for (const sq_expression *broken; (broken = sq_broken_constraint(w->kernel, &w->scope));)
+        if (!mends-- || !mend(w, broken)) return;
+    weigh_met(w);
 }
 
 static const sq_value_list *list_of(const weighing *w, int varied) {
     return &w->kernel->values[w->varied[varied]];
 }
 
-static void weigh_all_values(weighing *w) {
+/* In order, until `most` were legal. */
+static void weigh_all_values(weighing *w, uint32_t most) {
     int places[SEQTUNE_MAX_TUNABLES] = {0}, at;
+    for (at = 0; at < w->varied_count; at++) w->tunables[w->varied[at]] = list_of(w, at)->at[0];
     do {
         weigh(w);
         for (at = w->varied_count - 1; at >= 0; at--) {
@@ -147,13 +147,14 @@ static void weigh_all_values(weighing *w) {
             w->tunables[w->varied[at]] = list_of(w, at)->at[places[at]];
             if (places[at]) break;
         }
-    } while (at >= 0);
+    } while (at >= 0 && w->weighed < most);
 }
 
 static void weigh_offered(weighing *w, uint32_t place) {
     const uint32_t *offered = ((const sq_flat_tuner *)w->tuner->part)->offered;
     sq_flat_tunables(w->tuner, offered ? offered[place] : place, w->tunables);
-    weigh_given(w);
+    w->tried++;
+    if (!sq_broken_constraint(w->kernel, &w->scope)) weigh_met(w);
 }
 
 /* Below `count`, from Knuth's linear congruential generator. */
@@ -216,6 +217,26 @@ static void climb(weighing *w) {
     }
 }
 
+static void weigh_allowed(weighing *w, uint32_t count) {
+    if (count > MOST_WHOLE) weigh_sample(w, count);
+    for (uint32_t place = 0, end = w->weighed ? 0 : count; place < end; place++)
+        weigh_offered(w, place);
+    if (count > MOST_WHOLE) climb(w);
+}
+
+static void weigh_values(weighing *w, uint32_t positions) {
+    double count = 1;
+    for (int at = 0; at < w->varied_count; at++) count *= list_of(w, at)->count;
+    bool is_small = count <= MOST_WHOLE, can_list = count <= SQ_MAX_POSITIONS;
+    if (!is_small) weigh_sample(w, 0);
+    if (can_list && !w->weighed) weigh_all_values(w, is_small ? MOST_WHOLE : SAMPLE);
+    if (is_small && w->weighed) return;
+    /* Any that is legal gives a start. */
+    for (uint32_t at = 0; (w->other_count || !can_list) && !w->weighed && at < positions; at++)
+        weigh_offered(w, at);
+    climb(w);
+}
+
 bool sq_estimates_rank(sq_ranking *ranking) {
     const sq_flat_tuner *bound = ranking->tuner->part;
     weighing w;
@@ -223,19 +244,7 @@ bool sq_estimates_rank(sq_ranking *ranking) {
     sq_estimated *best = w.best = &ranking->estimated;
     best->count = best->given = 0, best->width = (uint32_t)w.kernel->tunable_count;
     best->capacity = (uint32_t)sq_min(SQ_MAX_SLOTS, SQ_ESTIMATED_VALUES / best->width);
-    double count = w.allow->rows ? bound->offered_count : 1;
-    for (int at = 0; !w.allow->rows && at < w.varied_count; at++) count *= list_of(&w, at)->count;
-    if (count > MOST_WHOLE)
-        weigh_sample(&w, bound->offered_count);
-    else if (w.allow->rows)
-        for (uint32_t place = 0; place < bound->offered_count; place++) weigh_offered(&w, place);
-    else
-        weigh_all_values(&w);
-    /* Where hardly any is legal, the first that is found gives a start. */
-    bool is_whole = count <= MOST_WHOLE && (best->count || w.allow->rows || !w.other_count);
-    for (uint32_t place = 0; !is_whole && !best->count && place < bound->offered_count; place++)
-        weigh_offered(&w, place);
-    if (!is_whole) climb(&w);
+    (w.allow->rows ? weigh_allowed : weigh_values)(&w, bound->offered_count);
     ranking->basis = SEQTUNE_ESTIMATED;
     return true;
 }

@@ -79,8 +79,17 @@ run(const sq_expression *expression, const sq_scope *scope, int64_t *value, comp
     return true;
 }
 
-bool sq_expression_value(const sq_expression *expression, const sq_scope *scope, int64_t *value) {
+__attribute__((noinline)) static bool run_whole(const sq_expression *expression,
+                                                const sq_scope *scope, int64_t *value) {
     return run(expression, scope, value, NULL);
+}
+
+/* Most of a tiling's are one name. */
+bool sq_expression_value(const sq_expression *expression, const sq_scope *scope, int64_t *value) {
+    const sq_operation *only = expression->operations;
+    if (expression->count != 1 || only->code != SQ_NAME) return run_whole(expression, scope, value);
+    *value = scope->bank[only->bank][only->operand];
+    return true;
 }
 
 bool sq_expression_holds(const sq_expression *expression, const sq_scope *scope) {

@@ -68,13 +68,18 @@ static void count_shared_bytes(const sq_flat_tiling *tiling, sq_tiled *out) {
     if (out->keys[SQ_MATRIX_UNITS] && tree->array_count) shape_output(tiling, extents, out);
 }
 
-seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope, sq_tiled *out,
-                                  seqtune_error *error) {
+static bool stays(const sq_expression *expression, bool again) {
+    return again && !(expression->uses >> SQ_TUNABLES & 1);
+}
+
+static seqtune_status evaluate(const sq_kernel *kernel, const sq_scope *scope, bool again,
+                               sq_tiled *out, seqtune_error *error) {
     static const int64_t absent[SQ_TILING_KEYS] = {
         [SQ_BUFFERS] = 1, [SQ_SPLITS] = 1, [SQ_UNROLLED] = SEQTUNE_UNKNOWN};
     const sq_flat_tiling *tiling = kernel->tiling;
     const sq_kernel *tree = &tiling->tree;
-    sq_tiling_sizes(tiling, scope, out->sizes);
+    if (!again)
+        sq_tiling_sizes(tiling, scope, out->sizes), out->element_bytes = 4, out->transposed = 0;
     out->depth = tiling->depth;
     for (int depth = 0; depth < tiling->depth; depth++)
         for (int loop = 0; loop < tree->loop_count; loop++) {
@@ -85,6 +90,7 @@ seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope
             return out_of_range(&tiling->blocks[depth][loop], scope, error);
         }
     for (int key = 0; key < SQ_TILING_KEYS; key++) {
+        if (stays(&tiling->keys[key], again)) continue;
         out->keys[key] = absent[key];
         bool counts = key == SQ_THREADS || key == SQ_SPLITS;
         if (within(&tiling->keys[key], scope, counts, &out->keys[key])) continue;
@@ -92,20 +98,31 @@ seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope
         return out_of_range(&tiling->keys[key], scope, error);
     }
     if (!out->keys[SQ_BUFFERS]) out->keys[SQ_BUFFERS] = 1; /* Triton's num_stages may be 0 */
-    out->element_bytes = 4;
-    if (!within(&kernel->element_bytes, scope, 1, &out->element_bytes)) {
+    if (!again && !within(&kernel->element_bytes, scope, 1, &out->element_bytes)) {
         sq_error_write(error, "element_bytes");
         return out_of_range(&kernel->element_bytes, scope, error);
     }
-    out->transposed = 0;
-    for (int at = 0; at < tree->array_count; at++)
-        if (tiling->transposed[at].count && sq_expression_holds(&tiling->transposed[at], scope))
-            out->transposed |= 1u << at;
+    for (int at = 0; at < tree->array_count; at++) {
+        const sq_expression *condition = &tiling->transposed[at];
+        if (!condition->count || stays(condition, again)) continue;
+        out->transposed &= ~(1u << at);
+        out->transposed |= (unsigned)sq_expression_holds(condition, scope) << at;
+    }
     out->is_tiled_1 = tiling->is_tiled_1;
     out->states_shared_bytes = tiling->keys[SQ_SHARED_BYTES].count;
     out->buffer_bytes = out->kept_bytes = 0, out->rows = out->columns = 1;
     if (!out->states_shared_bytes) count_shared_bytes(tiling, out);
     return SEQTUNE_OK;
+}
+
+seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope, sq_tiled *out,
+                                  seqtune_error *error) {
+    return evaluate(kernel, scope, false, out, error);
+}
+
+seqtune_status sq_tiling_evaluate_again(const sq_kernel *kernel, const sq_scope *scope,
+                                        sq_tiled *out) {
+    return evaluate(kernel, scope, true, out, NULL);
 }
 
 /* The rule that "tiled-1" models were trained with. It is part of their answers. */

@@ -26,6 +26,9 @@ void sq_tiling_sizes(const sq_flat_tiling *tiling, const sq_scope *scope, int64_
 /* SEQTUNE_ILLEGAL, naming the key, if a value is out of its range. */
 seqtune_status sq_tiling_evaluate(const sq_kernel *kernel, const sq_scope *scope, sq_tiled *out,
                                   seqtune_error *error);
+/* Quicker, if `out` was once filled in with success, and only the tunables have changed since. */
+seqtune_status sq_tiling_evaluate_again(const sq_kernel *kernel, const sq_scope *scope,
+                                        sq_tiled *out);
 /* Of one work-group, on a machine that has a multiprocessor. */
 int64_t sq_tiling_shared_bytes(const sq_tiled *tiled, const sq_levels *machine);
 /* SEQTUNE_ILLEGAL if a work-group needs more threads or shared memory than a GPU has. */
