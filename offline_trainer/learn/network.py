@@ -94,17 +94,23 @@ class Network:
             values = self._activations[-1] @ layer[:-1] + layer[-1]
         return values
 
-    def descend(self, gradient: Floats, rate: float, decay: float = 0, sparsity: float = 0) -> None:
+    def descend(
+        self,
+        gradient: Floats,
+        rate: float,
+        decay: float = 0,
+        sparsity: tuple[float, float] = (0, 0),
+    ) -> None:
         """One step, given the loss's gradient by the last `forward`'s outputs.
 
-        `decay` shrinks the weights. `sparsity` is an L1 penalty on the first hidden layer:
-        the library skips its zeros.
+        `decay` shrinks the weights. `sparsity` is an L1 penalty on each of the two hidden layers:
+        the library skips their zeros.
         """
         for index, layer in reversed(list(enumerate(self._layers))):
             below = self._activations[index]
             slope = np.vstack([below.T @ gradient, gradient.sum(axis=0)])
             if index:
-                gradient = (gradient @ layer[:-1].T + sparsity * (index == 1)) * (below > 0)
+                gradient = (gradient @ layer[:-1].T + sparsity[index - 1]) * (below > 0)
             layer -= rate * (self._descents[index].direction(slope) + decay * layer)
 
     def graph(self) -> GraphProto:

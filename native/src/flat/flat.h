@@ -8,11 +8,10 @@
 #include <string.h>
 
 #include "flat/candidates.h"
+#include "flat/keys.h"
 #include "space/allow.h"
 #include "space/values.h"
 #include "tuner/tuner.h"
-
-#define SQ_MAX_SLOTS 256
 
 #define SQ_ESTIMATED_VALUES 2048 /* room for the tunables of 256 configurations, if each has 8 */
 /* The slowdown expected of each tunable that a tiling does not mention, and that is not at its
@@ -94,14 +93,6 @@ typedef struct sq_flat_tuner {
     struct sq_space *space; /* what the estimator knows of the machine; NULL with no `estimates` */
     void *own;              /* the scorer's */
 } sq_flat_tuner;
-
-/* A key sorts as its score does and ends in its slot's number, so one vector minimum finds the best
- * slot, and a tie goes to the first. */
-static inline int32_t sq_slot_key(float score, int32_t slot) {
-    int32_t bits;
-    memcpy(&bits, &score, sizeof bits);
-    return ((bits < 0 ? bits ^ INT32_MAX : bits) & -SQ_MAX_SLOTS) | slot;
-}
 
 static inline sq_scope sq_flat_scope(const seqtune_tuner *tuner, const int64_t *sizes,
                                      const int64_t *tunables) {

@@ -43,7 +43,10 @@ void sq_flat_tunables(const seqtune_tuner *tuner, uint32_t candidate, int64_t *t
     const sq_flat_model *flat = tuner->model->part;
     const int64_t *rows = ((const sq_flat_tuner *)tuner->part)->allow.rows;
     size_t width = (size_t)kernel->tunable_count;
-    if (candidate < flat->listed.count)
+    if (candidate < flat->listed.count && candidate < SQ_UNPACKED)
+        for (size_t at = 0; at < width; at++)
+            tunables[at] = flat->listed.storage[candidate * width + at];
+    else if (candidate < flat->listed.count)
         sq_candidate_unpack(&flat->listed, candidate, tunables);
     else if (rows)
         memcpy(tunables, rows + (candidate - flat->listed.count) * width, width * sizeof *rows);

@@ -27,27 +27,10 @@ void sq_ranking_write(const sq_ranking *ranking, const int64_t *tunables,
     memcpy(decision->tunables, tunables, (size_t)decision->tunable_count * sizeof *tunables);
 }
 
-/* Sixteen running minima, since with one, each vector would wait for the one before. */
-static int32_t least_key(const int32_t *keys, size_t count, int32_t least) {
-    enum { WIDTH = 16 };
-    int32_t minima[WIDTH];
-    size_t at = 0;
-    for (int lane = 0; lane < WIDTH; lane++) minima[lane] = least;
-    for (; at + WIDTH <= count; at += WIDTH, keys += WIDTH) {
-#pragma GCC unroll 4
-        for (int lane = 0; lane < WIDTH; lane++)
-            minima[lane] = keys[lane] < minima[lane] ? keys[lane] : minima[lane];
-    }
-    for (; at < count; at++, keys++) least = *keys < least ? *keys : least;
-#pragma GCC unroll 4
-    for (int lane = 0; lane < WIDTH; lane++) least = minima[lane] < least ? minima[lane] : least;
-    return least;
-}
-
 static bool take_best_slot(sq_ranking *ranking, size_t count, int64_t *tunables) {
     const seqtune_tuner *tuner = ranking->tuner;
     for (int32_t none = sq_slot_key(INFINITY, 0);;) {
-        int32_t least = least_key(ranking->keys, count, none);
+        int32_t least = sq_least_key(ranking->keys, count, none);
         if (least == none) return false;
         int32_t slot = least & (SQ_MAX_SLOTS - 1);
         ranking->keys[slot] = INT32_MAX;

@@ -83,6 +83,14 @@ __attribute__((noinline)) static int64_t any_footprint(const sq_problem *problem
 int64_t sq_footprint(const sq_problem *problem, int step, const int64_t *blocks) {
     const sq_rules *rules = problem->rules;
     int64_t alignment = rules->step[step].alignment, total = 0;
+    if (rules->shapes->is_plain && sq_is_power(alignment)) {
+        for (int array = 0; array < rules->kernel->array_count; array++) {
+            int columns = rules->shapes->plain[array].columns;
+            int64_t bytes = rules->element_bytes * blocks[rules->shapes->plain[array].rows];
+            total += (bytes * (columns < 0 ? 1 : blocks[columns]) + alignment - 1) & -alignment;
+        }
+        return total;
+    }
     if (!rules->shapes->simple) return any_footprint(problem, alignment, blocks);
     const sq_axis *axes = rules->shapes->axes;
     for (int array = 0, at = 0; array < rules->kernel->array_count; array++) {

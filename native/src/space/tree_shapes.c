@@ -25,6 +25,23 @@ static bool simplify(const sq_kernel *kernel, const sq_expression *shape, sq_axi
     return axis->offset <= small && axis->offset >= 1 - axis->scale - axis->other_scale;
 }
 
+static bool is_block(const sq_axis *axis) {
+    return axis->scale == 1 && !axis->other_scale && !axis->offset;
+}
+
+static void find_plain(sq_shapes *shapes) {
+    const sq_axis *axis = shapes->axes;
+    shapes->is_plain = shapes->simple;
+    for (int array = 0; shapes->is_plain && array < shapes->kernel->array_count; array++) {
+        int rank = shapes->kernel->arrays[array].rank;
+        shapes->is_plain = (rank == 1 || rank == 2) && is_block(axis) && is_block(axis + rank - 1);
+        if (!shapes->is_plain) return;
+        shapes->plain[array].rows = axis->loop;
+        shapes->plain[array].columns = rank == 2 ? axis[1].loop : -1;
+        axis += rank;
+    }
+}
+
 void sq_shapes_init(sq_shapes *shapes, const sq_kernel *kernel) {
     shapes->kernel = kernel;
     shapes->simple = true;
@@ -36,4 +53,5 @@ void sq_shapes_init(sq_shapes *shapes, const sq_kernel *kernel) {
         for (int at = 0; at < array->rank; at++)
             shapes->simple &= simplify(kernel, &array->shape[at], axis++);
     }
+    find_plain(shapes);
 }

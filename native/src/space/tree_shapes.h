@@ -23,6 +23,11 @@ typedef struct sq_shapes {
     const sq_kernel *kernel;
     bool simple; /* `axes` describes every axis; if not, the expressions are evaluated */
     int degree;  /* the largest rank */
+    /* Every array has one or two axes, and each is just a loop's block. */
+    bool is_plain;
+    struct {
+        int rows, columns; /* loops; a vector's `columns` is -1 */
+    } plain[SQ_MAX_ARRAYS];
     sq_axis axes[SQ_MAX_AXES]; /* of all arrays, one after another */
 } sq_shapes;
 

@@ -38,17 +38,20 @@ static void varying(const sq_problem *problem, const seqtune_decision *decision,
     const int64_t *parent =
         sq_parent(problem, decision, step); /* masked threads run all the same */
     if (rules->step[step].warp_log2 < 0) parent = sq_unmasked_parent(problem, decision, step, room);
-    for (int at = 0; at < rules->kernel->size_count; at++) *row++ = log2_of(problem->sizes[at]);
-    for (int loop = 0; loop < rules->loops; loop++) *row++ = log2_of(parent[loop]);
+    int count = 0;
+    for (int at = 0; at < rules->kernel->size_count; at++) row[count++] = (float)problem->sizes[at];
+    for (int loop = 0; loop < rules->loops; loop++) row[count++] = (float)parent[loop];
     int64_t started = 1; /* nodes of this level that are at work */
     for (int above = 0; above < step; above++)
         for (int loop = 0; loop < rules->loops; loop++)
             started *= decision->steps[above].ways[loop];
-    *row++ = log2_of(started);
+    row[count++] = (float)started;
     const seqtune_step *above = step ? &decision->steps[step - 1] : NULL;
     int64_t held =
         above ? above->footprint_bytes >> (above->pipeline - 1) : sq_footprint(problem, 0, parent);
-    *row = log2_of(sq_max(held, 1));
+    row[count++] = (float)sq_max(held, 1);
+    for (int at = 0; at < count; at++)
+        row[at] = sq_log2(row[at]); /* apart, so that it vectorises */
 }
 
 static float *own_features(const sq_rules *rules, int step, float *row) {

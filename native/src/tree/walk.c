@@ -23,7 +23,9 @@ bool sq_policy_propose(const sq_policy *policy, const sq_problem *problem,
     policy->features->varying(problem, decision, step, row);
     bool sound =
         sq_model_run(policy->model, policy->bound + (size_t)step * policy->stride, row, proposal);
-    for (size_t at = 0; at < policy->model->outputs; at++) sound &= isfinite(proposal[at]) != 0;
+    float zero = 0; /* or NaN, if an output is not finite */
+    for (size_t at = 0; at < policy->model->outputs; at++) zero += proposal[at] * 0;
+    sound &= zero == 0;
     if (sound && policy->features->propose)
         policy->features->propose(problem->rules->loops, proposal);
     return sound;

@@ -27,6 +27,7 @@ from offline_trainer.learn.network import Network
 
 HIDDEN = (64, 64)  # the latency budget: with the most heads, about 8,000 multiply-adds a decision
 _BATCH, _RATE, _DECAY = 512, 0.02, 0.03  # the best of ten settings at copying the teachers
+_SPARSITY = 5e-5, 5e-5  # halves the units that are not zero, and costs 0.001 of a teacher's share
 _HUBER = 0.3  # a larger error in a score pulls no harder
 _SOFTNESS = 0.15  # of the pick, in scores
 _MOST_CONTEXTS = 256  # that get an input each; beyond, their facts must tell them apart
@@ -95,9 +96,8 @@ def _fit_network(
         pick /= pick.sum(axis=1, keepdims=True)
         regret = slowdowns[rows] - (pick * slowdowns[rows]).sum(axis=1, keepdims=True)
         error = np.clip(outputs - scores[rows], -_HUBER, _HUBER) - pick * regret / _SOFTNESS
-        network.descend(
-            error / _BATCH, _RATE * min((step + 1) / 50, 1) * (1 - step / steps), _DECAY
-        )
+        rate = _RATE * min((step + 1) / 50, 1) * (1 - step / steps)
+        network.descend(error / _BATCH, rate, _DECAY, _SPARSITY)
     return as_regressor(network.raw_layers())
 
 

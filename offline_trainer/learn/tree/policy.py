@@ -25,7 +25,7 @@ _IMITATION_STEPS = 600
 _BATCH, _PAIRS = 128, 4
 _RATE, FURTHER_RATE = 5e-3, 1.5e-3
 _DECAY = 3  # over the root of the number of steps
-_SPARSITY = 1.5e-4
+_SPARSITY = 1.5e-4, 0.0  # the last layer is narrow, and skips no zeros
 _SPREADS = {"block": 0.6, "ways": 0.6, "grain": 0.7}  # of the changes tried, in octaves
 
 

@@ -3,7 +3,6 @@
 
 /* A size this many times outside the trained range says nothing to the model. */
 #define FAR 16
-#define EXPONENT 0x7f800000 /* of a float */
 
 static size_t bound_bytes(const seqtune_model *model, size_t offered) {
     (void)offered;
@@ -31,13 +30,7 @@ static bool run_graph(const seqtune_tuner *tuner, const int64_t *sizes, float *s
     const sq_heads_tuner *own = ((const sq_flat_tuner *)tuner->part)->own;
     _Alignas(64) float inputs[SQ_MAX_WIDTH];
     sq_size_inputs(heads->inputs, model->varying, sizes, model->kernel.size_count, inputs);
-    int32_t unusable = !sq_model_run(model, own->bound, inputs, scores);
-    for (size_t at = 0; at < heads->heads; at++) {
-        int32_t bits;
-        memcpy(&bits, &scores[at], sizeof bits);
-        unusable |= (bits & EXPONENT) == EXPONENT;
-    }
-    return !unusable;
+    return sq_model_run(model, own->bound, inputs, scores);
 }
 
 /* Far from the trained sizes, a kernel with no default keeps the answer at their edge: each input
@@ -47,13 +40,14 @@ static void score(sq_ranking *ranking) {
     const sq_heads_model *heads = sq_heads_of(tuner->model);
     const sq_heads_tuner *own = ((const sq_flat_tuner *)tuner->part)->own;
     ranking->basis = basis_of(tuner, ranking->sizes);
-    if ((ranking->basis == SEQTUNE_FALLBACK && tuner->model->kernel.has_default) ||
-        !run_graph(tuner, ranking->sizes, ranking->outputs)) {
-        ranking->basis = SEQTUNE_FALLBACK;
-        memcpy(ranking->outputs, heads->safe_scores, heads->heads * sizeof(float));
-    }
-    for (int32_t slot = 0, count = (int32_t)heads->heads; slot < count; slot++)
-        ranking->keys[slot] = sq_slot_key(ranking->outputs[slot] + own->penalties[slot], slot);
+    int32_t count = (int32_t)heads->heads;
+    if ((ranking->basis != SEQTUNE_FALLBACK || !tuner->model->kernel.has_default) &&
+        run_graph(tuner, ranking->sizes, ranking->outputs) &&
+        sq_set_keys(ranking->outputs, own->penalties, 0, count, ranking->keys))
+        return;
+    ranking->basis = SEQTUNE_FALLBACK;
+    memcpy(ranking->outputs, heads->safe_scores, heads->heads * sizeof(float));
+    sq_set_keys(ranking->outputs, own->penalties, 0, count, ranking->keys);
 }
 
 const sq_scorer sq_heads_scorer = {

@@ -2,8 +2,14 @@
 
 #include <string.h>
 
-#define INLINE __attribute__((always_inline)) static inline
-#define EACH(at) for (int at = 0; at < SQ_GROUP; at++)
+#include "base/wide.h"
+
+#define LANES 8 /* configurations whose terms stay in registers together */
+
+/* Every function that passes one is inlined, so how it would be passed does not matter. */
+#pragma GCC diagnostic ignored "-Wpsabi"
+typedef float row __attribute__((vector_size(LANES * sizeof(float)), may_alias));
+typedef int32_t whole_row __attribute__((vector_size(LANES * sizeof(int32_t))));
 
 void sq_group_put(sq_group *groups, size_t index, const sq_member *member) {
     sq_group *group = &groups[index / SQ_GROUP];
@@ -33,102 +39,118 @@ void sq_group_get(const sq_group *groups, size_t index, sq_member *member) {
     member->penalty = group->penalties[at];
 }
 
-/* These two vectorise with any compiler. The first is within 0.008 of log2, and 0 at 1. */
-INLINE float rough_log(float value) {
-    int32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    float fraction = (float)(bits & 0x7fffff) * 0x1p-23f;
-    return (float)((bits >> 23) - 127) + fraction * (1.3466f - 0.3466f * fraction);
+SQ_INLINE row row_at(const float *values) { return *(const row *)values; }
+
+/* Within 0.008 of log2, and 0 at 1. */
+SQ_INLINE row rough_log(row value) {
+    whole_row bits = (whole_row)value;
+    row fraction = __builtin_convertvector(bits & 0x7fffff, row) * 0x1p-23f;
+    return __builtin_convertvector((bits >> 23) - 127, row) +
+           fraction * (1.3466f - 0.3466f * fraction);
 }
 
-INLINE float at_most(float value, float most) { /* both are positive, so their bits are in order */
-    int32_t a, b;
-    memcpy(&a, &value, sizeof a), memcpy(&b, &most, sizeof b);
-    a = a < b ? a : b;
-    memcpy(&value, &a, sizeof a);
-    return value;
+/* Neither is negative, so their bits are in order. Comparing rows would not vectorise everywhere.
+ */
+SQ_INLINE row at_most(row value, float most) {
+    whole_row bound = (whole_row)((row){0} + most), excess = ((whole_row)value & INT32_MAX) - bound;
+    return (row)(bound + (excess & excess >> 31));
 }
 
-INLINE float rounded_up(float value) { return (float)(int32_t)(value * 0.999999f) + 1; }
+SQ_INLINE row rounded_up(row value) {
+    return __builtin_convertvector(__builtin_convertvector(value * 0.999999f, whole_row), row) + 1;
+}
 
 /* How many times more work whole tiles are than the `share` of them that is needed. */
-INLINE float padding(float share) {
+SQ_INLINE row padding(row share) {
     share = at_most(share, 0x1p16f);
     return rounded_up(share) / share;
 }
 
-INLINE void compute_terms(const sq_flat_tiling *tiling, const sq_group *restrict group,
-                          const float *extents, float terms[restrict SQ_TERMS][SQ_GROUP]) {
-    float tiles[SQ_GROUP];
-    EACH(at) {
-        tiles[at] = group->splits[at];
-        terms[0][at] = terms[1][at] = terms[4][at] = terms[5][at] = 1;
-    }
+/* A bit for each loop. */
+typedef struct loop_sets {
+    unsigned parallel, reductions; /* that the first tile cuts */
+    unsigned inner;                /* that a later one cuts */
+} loop_sets;
+
+SQ_INLINE loop_sets sets_of(const sq_flat_tiling *tiling) {
+    loop_sets sets = {0};
     for (int loop = 0; loop < tiling->tree.loop_count; loop++) {
-        float extent = extents[loop], shares[SQ_GROUP];
-        bool parallel = !tiling->tree.loops[loop].reduction, inner = false;
+        unsigned first = (unsigned)(tiling->blocks[0][loop].count != 0) << loop;
+        sets.parallel |= tiling->tree.loops[loop].reduction ? 0 : first;
+        sets.reductions |= tiling->tree.loops[loop].reduction ? first : 0;
         for (int depth = 1; depth < tiling->depth; depth++)
-            inner |= tiling->blocks[depth][loop].count;
-        if (inner) EACH(at) terms[5][at] *= padding(extent / group->last[loop][at]);
-        if (!tiling->blocks[0][loop].count) continue;
-        EACH(at) shares[at] = at_most(extent / group->first[loop][at], 0x1p16f);
-        EACH(at) terms[4][at] *= at_most(shares[at], 1);
-        EACH(at) terms[!parallel][at] *= padding(shares[at]);
-        if (parallel) EACH(at) tiles[at] *= rounded_up(shares[at]);
+            sets.inner |= (unsigned)(tiling->blocks[depth][loop].count != 0) << loop;
     }
-    EACH(at) {
-        float waves = tiles[at] / group->units[at];
-        terms[3][at] = -rough_log(at_most(waves, 1));
-        terms[2][at] = rough_log(padding(waves) * at_most(waves, 1));
-        terms[6][at] = at_most((terms[0][at] - 1) * 0x1p23f, 1);
-        terms[7][at] = at_most((terms[1][at] - 1) * 0x1p23f, 1);
-        terms[0][at] = rough_log(terms[0][at]), terms[1][at] = rough_log(terms[1][at]);
-        terms[4][at] = -rough_log(terms[4][at]), terms[5][at] = rough_log(terms[5][at]);
+    return sets;
+}
+
+/* Of the LANES configurations from `from` on. */
+SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_group *group,
+                             size_t from, row terms[SQ_TERMS]) {
+    const row ones = (row){0} + 1;
+    row tiles = row_at(group->splits + from), across = ones, along = ones, inside = ones;
+    row inner = ones;
+    for (unsigned left = sets.inner; left; left &= left - 1) {
+        int loop = __builtin_ctz(left);
+        inner *= padding(extents[loop] / row_at(group->last[loop] + from));
     }
+    for (unsigned left = sets.parallel | sets.reductions; left; left &= left - 1) {
+        int loop = __builtin_ctz(left);
+        row share = at_most(extents[loop] / row_at(group->first[loop] + from), 0x1p16f);
+        row count = rounded_up(share);
+        inside *= at_most(share, 1);
+        if (sets.parallel >> loop & 1)
+            across *= count / share, tiles *= count;
+        else
+            along *= count / share;
+    }
+    row waves = tiles / row_at(group->units + from);
+    terms[0] = rough_log(across), terms[1] = rough_log(along);
+    terms[2] = rough_log(padding(waves) * at_most(waves, 1));
+    terms[3] = -rough_log(at_most(waves, 1));
+    terms[4] = -rough_log(inside), terms[5] = sets.inner ? rough_log(inner) : (row){0};
+    terms[6] = at_most((across - 1) * 0x1p23f, 1), terms[7] = at_most((along - 1) * 0x1p23f, 1);
 }
 
 void sq_group_terms(const sq_flat_tiling *tiling, const sq_group *group, const float *extents,
                     float terms[SQ_TERMS][SQ_GROUP]) {
-    compute_terms(tiling, group, extents, terms);
-}
-
-INLINE void score(const sq_flat_tiling *tiling, const sq_group *restrict group, size_t count,
-                  const sq_case *restrict problem, float *restrict scores) {
-    typedef float row __attribute__((vector_size(32), may_alias));
-    for (size_t done = 0; done < count; done += SQ_GROUP, group++) {
-        _Alignas(64) float terms[SQ_TERMS][SQ_GROUP];
-        compute_terms(tiling, group, problem->extents, terms);
-        for (int half = 0; half < SQ_GROUP; half += 8) {
-            row sums[2] = {*(const row *)&group->penalties[half], {0}};
-            for (int entry = 0; entry < SQ_RANK; entry += 2)
-                for (int side = 0; side < 2; side++)
-                    sums[side] += problem->vector[entry + side] *
-                                  *(const row *)&group->vectors[entry + side][half];
-            for (int term = 0; term < SQ_TERMS; term++)
-                sums[term & 1] += *(const row *)&terms[term][half] *
-                                  (problem->vector[SQ_RANK + term] +
-                                   *(const row *)&group->vectors[SQ_RANK + term][half]);
-            sums[0] += sums[1];
-            memcpy(scores + done + half, sums, sizeof *sums);
-        }
+    for (size_t from = 0; from < SQ_GROUP; from += LANES) {
+        row some[SQ_TERMS];
+        compute_terms(sets_of(tiling), extents, group, from, some);
+        for (int term = 0; term < SQ_TERMS; term++)
+            memcpy(terms[term] + from, &some[term], sizeof *some);
     }
 }
 
-#if defined(__x86_64__)
-__attribute__((target("avx2"))) static void score_avx2(const sq_flat_tiling *tiling,
-                                                       const sq_group *groups, size_t count,
-                                                       const sq_case *problem, float *scores) {
+SQ_INLINE void score(const sq_flat_tiling *tiling, const sq_group *groups, size_t count,
+                     const sq_case *problem, float *scores) {
+    loop_sets sets = sets_of(tiling);
+    for (size_t done = 0; done < count; done += LANES) {
+        const sq_group *group = groups + done / SQ_GROUP;
+        size_t from = done % SQ_GROUP;
+        row terms[SQ_TERMS], sums[2] = {row_at(group->penalties + from), {0}};
+        compute_terms(sets, problem->extents, group, from, terms);
+#pragma GCC unroll 24
+        for (int entry = 0; entry < SQ_RANK; entry++)
+            sums[entry & 1] += problem->vector[entry] * row_at(group->vectors[entry] + from);
+#pragma GCC unroll 8
+        for (int term = 0; term < SQ_TERMS; term++)
+            sums[term & 1] += terms[term] * (problem->vector[SQ_RANK + term] +
+                                             row_at(group->vectors[SQ_RANK + term] + from));
+        row total = sums[0] + sums[1];
+        memcpy(scores + done, &total, sizeof total);
+    }
+}
+
+SQ_WIDE void score_wide(const sq_flat_tiling *tiling, const sq_group *groups, size_t count,
+                        const sq_case *problem, float *scores) {
     score(tiling, groups, count, problem, scores);
 }
-#endif
 
 void sq_groups_score(const sq_flat_tiling *tiling, const sq_group *groups, size_t count,
                      const sq_case *problem, float *scores) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2")) {
-        score_avx2(tiling, groups, count, problem, scores);
-        return;
-    }
-#endif
-    score(tiling, groups, count, problem, scores);
+    if (sq_is_wide_cpu())
+        score_wide(tiling, groups, count, problem, scores);
+    else
+        score(tiling, groups, count, problem, scores);
 }

@@ -87,14 +87,14 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
 
 static void set_keys(sq_ranking *ranking, int32_t from, int32_t to) {
     const seqtune_tuner *tuner = ranking->tuner;
+    static const float no_penalties[SQ_MAX_SLOTS];
     _Alignas(64) float scores[SQ_MAX_SLOTS];
     sq_case problem;
     memcpy(&problem, ranking->outputs, sizeof problem);
     sq_groups_score(tuner->model->kernel.tiling, sq_tiled_bound(tuner)->groups + from / SQ_GROUP,
                     (size_t)(to - from), &problem, scores + from);
-    if (ranking->basis == SEQTUNE_FALLBACK) memset(scores, 0, sizeof scores);
-    for (int32_t slot = from; slot < to; slot++)
-        ranking->keys[slot] = sq_slot_key(scores[slot], slot);
+    sq_set_keys(ranking->basis == SEQTUNE_FALLBACK ? no_penalties : scores, no_penalties, from, to,
+                ranking->keys);
 }
 
 static bool is_far(const sq_ranking *ranking) {

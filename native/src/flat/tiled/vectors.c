@@ -12,9 +12,10 @@ static float held(const sq_input_range *range, float value) {
 }
 
 static bool is_finite(float *vector) {
-    float sum = 0;
-    for (int at = 0; at < SQ_VECTOR; at++) sum += fabsf(vector[at]);
-    if (sum < 1e6f) return true;
+    float sums[4] = {0}; /* one sum would be a chain of SQ_VECTOR additions */
+    for (int at = 0; at < SQ_VECTOR; at += 4)
+        for (int lane = 0; lane < 4; lane++) sums[lane] += fabsf(vector[at + lane]);
+    if (sums[0] + sums[1] + sums[2] + sums[3] < 1e6f) return true;
     memset(vector, 0, SQ_VECTOR * sizeof *vector);
     return false;
 }
