@@ -1,5 +1,12 @@
 """Tunables at run time: load a model, bind it to a machine, and decide."""
 
+try:
+    from runtime_plugin import _native  # noqa: F401
+except ImportError:  # in the source's root, this folder hides the installed one, which was compiled
+    from pkgutil import extend_path
+
+    __path__ = extend_path(__path__, __name__)
+
 from runtime_plugin.decision import Decision, Level
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.machine import Machine

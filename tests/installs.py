@@ -11,7 +11,7 @@ CLEAN = {"PYTHONPATH": None, "PYTHON_GIL": None}
 
 
 class Environment:
-    """An empty environment. Its commands run in a folder outside the checkout."""
+    """An empty environment. Its commands run in a folder outside the checkout, unless told."""
 
     def __init__(self, python, folder):
         self.folder, self.prefix = folder, folder / "an environment"
@@ -34,6 +34,10 @@ class Environment:
     def check_runtime(self):
         """Returns the mapping that a C program gets from the installed library."""
         self.run("python", "-P", ROOT / "tests/packaging/runtime_job.py")
+        in_root = (
+            "import seqtune; print(seqtune.Model.load('saxpy').bind('gpu1').decide(n=999).basis)"
+        )
+        assert run(self.python, "-B", "-c", in_root, cwd=ROOT, env=CLEAN) == "learned\n"
         flags = shlex.split(self.run("seqtune", "config", "--cflags", "--libs"))
         assert Path(flags[0].removeprefix("-I")).is_relative_to(self.prefix)
         run("cc", ROOT / "examples/c_runtime/map_matmul.c", *flags, "-o", self.folder / "program")
@@ -51,6 +55,8 @@ class Environment:
             for tile in (16, 32, 64)
         ]
         (self.folder / "times.csv").write_text("\n".join(["n,tile,seconds", *rows]))
-        self.run("seqtune", "train", "blur.toml", "times.csv", "-o", "blur.onnx")
+        files = [self.folder / name for name in ("blur.toml", "times.csv", "blur.onnx")]
+        train = (self.python, "-B", "-m", "seqtune", "train", *files[:2], "-o", files[2])
+        run(*train, cwd=ROOT, env=CLEAN)  # where the source hides the installed packages
         answer = self.run("seqtune", "map", "blur.onnx", "n=200", "--format", "json")
         assert json.loads(answer)["tunables"] == {"tile": 32}
