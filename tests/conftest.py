@@ -11,9 +11,22 @@ for variable in ("SEQTUNE_STORE", "SEQTUNE_TRIALS"):  # no test may read or fill
     os.environ.pop(variable, None)
 
 
-def pytest_collection_modifyitems(items):
-    """A worker takes whole files, so the longest one starts first."""
+def pytest_addoption(parser):
+    parser.addoption("--skipped", action="store_true", help="run only what the last run skipped")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--skipped"):
+        skipped = tuple(config.cache.get("seqtune/skipped", None))  # tests, or whole files
+        items[:] = [item for item in items if item.nodeid.startswith(skipped)]
+    # A worker takes whole files, so the longest one starts first.
     items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if hasattr(config, "cache") and not hasattr(config, "workerinput"):
+        skipped = [report.nodeid for report in terminalreporter.stats.get("skipped", [])]
+        config.cache.set("seqtune/skipped", skipped)
 
 
 @pytest.fixture(scope="session")

@@ -91,4 +91,4 @@ def test_the_published_baselines_are_reproduced_and_search_beats_them(shared_dat
     published = {"other_winner": 0.390, "best_on_average": 0.851, "average_best_of_16": 0.917}
     assert overall.baselines == pytest.approx(published, abs=1e-3)
     assert overall.top_1 >= published["best_on_average"] - 0.01
-    assert overall.search_16 >= 0.915
+    assert overall.search_16 > published["average_best_of_16"]
