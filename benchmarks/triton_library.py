@@ -64,7 +64,7 @@ def step(tuner, times):
             for each in (torch.float32, torch.bfloat16)
         )
         begun = cpu_seconds()
-        out, _ = chunk_gated_delta_rule(q, k, v, g, beta)
+        out, _ = chunk_gated_delta_rule(q, k, v, g, beta, use_qk_l2norm_in_kernel=True)
         out.backward(torch.ones_like(out))
         took = cpu_seconds() - begun
     return {"compiles": sum(compiles), "traces": traced.call_count - sum(compiles), "cpu": took}
