@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from interpreted_triton import StandInGpu, interpreted, tl, torch, triton
 from toolchain import ROOT, lacking, run
+from torch._C._dynamo.eval_frame import get_eval_frame_callback
 from triton.runtime.autotuner import Autotuner
 
 import seqtune.triton
@@ -144,6 +145,16 @@ def test_in_the_interpreter_all_are_timed(gpu):
     kernel, y = triton.autotune(CONFIGS, ["N"])(interpreted(double)), torch.zeros(4)
     kernel[grid](torch.ones(4), y, 4)
     assert y.sum() == 8 and gpu.benchmarks == 8
+
+
+def test_after_a_graph_break_torch_compile_traces_no_tuning(gpu, monkeypatch):
+    traced, read = [], tuning.Estimates
+    monkeypatch.setattr(
+        tuning, "Estimates", lambda *args: traced.append(get_eval_frame_callback()) or read(*args)
+    )
+    kernel = triton.autotune(CONFIGS, ["N"])(triton.jit(double))
+    torch.compile(lambda named: kernel[grid](**named), backend="eager")(arguments())
+    assert traced == [None]
 
 
 def whole_process(*arguments, path=()):

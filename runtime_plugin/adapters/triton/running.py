@@ -1,5 +1,6 @@
 """The `run` that takes the place of that of Triton's `Autotuner`."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,7 +54,9 @@ def run(self: Any, *args: Any, **kwargs: Any) -> Any:
         except Exception as error:
             if not is_launch_failure(error):
                 raise
-    return _run_slowly(self, (*quick,), args, kwargs)
+    # After a graph break, torch.compile would trace each function of tuning, and of the compiler.
+    untraced = getattr(sys.modules.get("torch._dynamo"), "disable", lambda function: function)
+    return untraced(_run_slowly)(self, (*quick,), args, kwargs)
 
 
 def _run_slowly(autotuner: Any, quick: Key, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
