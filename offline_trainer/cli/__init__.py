@@ -25,6 +25,7 @@ COMMANDS = (
     "matrix",
     "config",
 )
+TYPED_WORDS = "seqtune.typed"  # in a context's `meta`, so that a message can repeat the command
 
 
 class _LazyGroup(click.Group):
@@ -39,6 +40,7 @@ class _LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
             ctx.fail(f"No such command {args[0]!r}.{did_you_mean(args[0], COMMANDS)}")
+        ctx.meta[TYPED_WORDS] = list(args)
         return super().resolve_command(ctx, args)
 
 

@@ -5,8 +5,10 @@ from typing import Any, cast
 
 import click
 
+from offline_trainer.cli import TYPED_WORDS
 from offline_trainer.cli.common import Command, machines_option
-from offline_trainer.data.options import UNITS, ReadOptions
+from offline_trainer.data.options import UNITS, ReadOptions, UnsettledError
+from runtime_plugin import SeqtuneError
 
 key_option = click.option(
     "--key",
@@ -21,6 +23,7 @@ _READING = {  # each field of ReadOptions: what its option takes, and its help
     "variants": ("NAMES", "Columns that are the caller's own choices, such as a data type."),
     "tunables": ("NAMES", "The columns that are tunables: these, and no others."),
     "ignore": ("NAMES", "Columns to leave out."),
+    "where": ("NAME=VALUE", "Read only such rows. Repeat it for more columns, or more values."),
     "machine_column": ("NAME", "The column that names each row's machine."),
     "time": ("NAME", "The column to judge by, where lower is better."),
     "unit": ("|".join(UNITS), "The time's unit."),
@@ -43,12 +46,38 @@ def reading_options(command: Command) -> Command:
     def gathered(**given: Any) -> Any:
         fields = {name: value for name in _READING if (value := given.pop(name)) is not None}
         options = ReadOptions(**fields, report=partial(click.echo, err=True))
-        return command(**given, read_options=options)
+        try:
+            return command(**given, read_options=options)
+        except UnsettledError as error:
+            raise SeqtuneError(error.with_command(*_typed_command()), error.status) from None
 
     for name, (takes, text) in reversed(_READING.items()):
-        flag = f"--{name.replace('_', '-')}"
-        click.option(flag, metavar=takes or None, is_flag=not takes, help=text)(gathered)
+        click.option(
+            _flag(name),
+            metavar=takes or None,
+            is_flag=not takes,
+            multiple=name == "where",
+            help=text,
+        )(gathered)
     return cast(Command, gathered)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _typed_command() -> tuple[list[str], list[str]]:
+    """The command line without its reading options: the words before them, and those after."""
+    takes = {_flag(name): bool(metavar) for name, (metavar, _) in _READING.items()}
+    kept, words = ["seqtune"], iter(click.get_current_context().meta[TYPED_WORDS])
+    for word in words:
+        if word == "--":
+            return kept, [word, *words]
+        if takes.get(word):
+            next(words)
+        elif word.partition("=")[0] not in takes:
+            kept.append(word)
+    return kept, []
 
 
 def timings_arguments(command: Command) -> Command:

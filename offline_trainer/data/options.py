@@ -86,7 +86,9 @@ class ReadOptions:
         for name, value in changes.items():
             if name in (*_LISTS, "ok", "failed"):
                 value = list(dict.fromkeys([*listed(getattr(self, name)), *listed(value)]))
-            new[name] = [*self.conditions(), *value] if name == "where" else value
+            if name == "where":
+                value = list(dict.fromkeys([*self.conditions(), *value]))
+            new[name] = value
         return replace(self, **new)
 
     def arguments(self) -> list[str]:

@@ -1,6 +1,7 @@
 """What the tests of timings share."""
 
 import json
+import shlex
 from pathlib import Path
 
 from offline_trainer import ReadOptions
@@ -32,3 +33,18 @@ def best(timings):
     """The tunables of the fastest row."""
     table = timings.table
     return table.loc[table["seconds"].idxmin(), list(timings.kernel.tunables)].to_dict()
+
+
+def winners(timings):
+    """Each case's fastest tunables, by its variants and sizes."""
+    kernel, table = timings.kernel, timings.table.dropna(subset="seconds")
+    case = [*kernel.variants, *kernel.sizes]
+    fastest = table.loc[table.groupby(["machine", *case])["seconds"].idxmin()]
+    keys, values = (fastest[list(names)].to_numpy().tolist() for names in (case, kernel.tunables))
+    return {tuple(key): tuple(each) for key, each in zip(keys, values, strict=True)}
+
+
+def commands(message):
+    """The arguments of each command line that a refusal prints."""
+    lines = [line for line in message.splitlines() if line.startswith("  seqtune ")]
+    return [shlex.split(line)[1:] for line in lines]

@@ -60,7 +60,9 @@ def test_a_count_of_stages_is_no_time():
 
 def test_options_name_the_time_its_unit_or_a_rate():
     path = save("n,tile,forward_ms,backward_ms,score\n8,16,3.5,1.5,7\n8,32,2.5,4.5,9\n")
-    with pytest.raises(SeqtuneError, match=r'"forward_ms" and "backward_ms" could each.*--time'):
+    with pytest.raises(
+        SeqtuneError, match=r'"forward_ms" and "backward_ms" could each(?s:.*)--time'
+    ):
         read(path, TILES)
     assert best(read(path, TILES, time="backward_ms")) == {"tile": 16}
     assert best(read(path, TILES, rate="score")) == {"tile": 32}
@@ -74,7 +76,7 @@ def test_options_name_the_time_its_unit_or_a_rate():
 @pytest.mark.parametrize("cells", [("3.5", "2.5"), ("35", "25")])
 def test_a_sweep_with_an_unknown_measure_is_not_taken_for_winners(cells):
     path = save("n,tile,outcome_x\n8,16,{}\n8,32,{}\n".format(*cells))
-    with pytest.raises(SeqtuneError, match=r"no column that is known to be a time.*--time"):
+    with pytest.raises(SeqtuneError, match=r"no column known to be a time(?s:.*)--time outcome_x"):
         read(path, TILES)
 
 
@@ -154,7 +156,7 @@ def test_an_unfinished_row_fails_no_configuration(word):
 
 def test_statuses_that_could_mean_either_are_refused():
     path = save("n,tile,status,time_ms\n8,16,0,3.5\n8,32,1,2.5\n")
-    with pytest.raises(SeqtuneError, match=r"may mean success or failure.*--ok"):
+    with pytest.raises(SeqtuneError, match=r"may mean success or failure(?s:.*)--ok 0"):
         read(path, TILES)
     assert best(read(path, TILES, failed="1")) == {"tile": 16}
     assert best(read(path, TILES, ok="0")) == {"tile": 16}
@@ -190,7 +192,7 @@ def test_options_settle_the_dialect():
 
 def test_only_one_version_of_the_code_counts():
     path = save("code_version,n,tile,seconds\n1.1,8,16,1\n1.10,8,16,3\n1.10,8,32,2\n")
-    with pytest.raises(SeqtuneError, match=r'versions "1.1", "1.10".*--code-version'):
+    with pytest.raises(SeqtuneError, match=r'versions "1.1", "1.10"(?s:.*)--code-version 1.1'):
         read(path, key="n")
     timings = read(path, key="n", code_version="1.10")
     assert (best(timings), timings.code_version) == ({"tile": 32}, "1.10")

@@ -37,7 +37,6 @@ FOLLOWERS = {
     "registers_per_thread": lambda f: 32,
     "footprint": lambda f: f["n"] * 4,
     "rank": lambda f: f.groupby("n")["time_ms"].rank(method="dense").astype(int),
-    "place": lambda f: f.groupby("n")["time_ms"].rank(method="dense").astype(int),
     "is_best": lambda f: f["time_ms"] == f.groupby("n")["time_ms"].transform("min"),
     "gflops": lambda f: (f["n"] / f["time_ms"]).astype(int),
     "warp_efficiency": lambda f: 32 / f["tile"],
@@ -75,7 +74,7 @@ def test_a_swept_column_is_a_tunable_whatever_its_name(name):
 
 
 def test_hand_picked_and_random_configurations_keep_all_their_tunables():
-    picked = sweep().assign(BN=lambda f: 8192 // f["tile"], foo=lambda f: f["tile"] % 7, warps=4)
+    picked = sweep().assign(BN=lambda f: 8192 // f["tile"], foo=lambda f: f["tile"] % 5, warps=4)
     assert read(picked, key="n").kernel.tunables == ("tile", "BN", "foo", "warps")
     random = np.random.default_rng(0)
     sample = pd.DataFrame(2 ** random.integers(0, 5, (60, 5)), columns=list("abcde"))
@@ -97,7 +96,7 @@ def test_thousands_marks_make_no_fractions_or_labels():
 
 @pytest.mark.parametrize("name", ["x", "vector_length"])
 def test_a_column_that_may_be_a_size_is_not_guessed(name):
-    with pytest.raises(SeqtuneError, match=f'"{name}" may be one.*--key.*--tunables'):
+    with pytest.raises(SeqtuneError, match=f'tune "{name}"(?s:.*)--sizes {name} --tunables tile'):
         read(sweep().rename(columns={"n": name}))
 
 
@@ -165,6 +164,8 @@ def test_commands_print_each_role(seqtune, command):
         "  status    correct\n"
         "  left out  grid (follows from the others), extra\n"
         "  separator semicolons\n"
+        "  options   --sizes n --variants dtype --tunables tile --ignore extra --time time_ms "
+        "--status correct\n"
     ) in done.err
 
 

@@ -64,7 +64,7 @@ def test_a_failure_has_no_time_and_an_untimed_row_is_passed_over():
     with pytest.warns(SeqtuneWarning, match="row 4: passed over"):
         timings = read_timings(KERNEL, save(text))
     assert [row[2:] for row in rows(timings)] == [(8, 1.0, "ok"), (16, None, "wrong_result")]
-    with pytest.warns(SeqtuneWarning, match='row 3: the status "warm" is not "ok"'):
+    with pytest.warns(SeqtuneWarning, match='row 3.*: the status "warm" is not "ok"'):
         read_timings(KERNEL, save("n,block,seconds,status\n1,8,1,ok\n1,16,0.1,warm\n"))
 
 
@@ -83,7 +83,6 @@ def test_a_failure_has_no_time_and_an_untimed_row_is_passed_over():
         (HEADER + "smp2,1,8,failed\n", "no timing succeeded"),
         ("n,blocks,seconds\n1,8,1\n", 'no column "block".*Did you mean "blocks"'),
         ("n,block,block,seconds\n1,8,16,1\n", '2 columns are named "block"'),
-        ("n,block,seconds,time_ms\n1,8,1,1\n", 'differs from the time in "seconds"'),
     ],
 )
 def test_bad_cells_are_named(text, message):
@@ -228,7 +227,7 @@ def test_a_table_needs_only_its_sizes_named():
         {"flag": (0, 1)},
         values={"plan": ("a", "b")},
     )
-    with pytest.raises(SeqtuneError, match="does not say which columns are sizes"):
+    with pytest.raises(SeqtuneError, match=r"cannot tell whether to tune .flag., .plan."):
         read_timings(None, "2d-blur.csv")
     with pytest.raises(SeqtuneError, match='no column "k", which --key names'):
         read_timings(None, "2d-blur.csv", key=["k"])

@@ -22,7 +22,7 @@ MAX_CELLS = 500_000_000
 HEAD_ROWS = 100  # the header is among these
 _SEARCHED_ROWS = 1000  # for a header that is too far down, so that the message can say so
 _CHUNK_CELLS = 2**16  # held as strings at once, which bounds memory
-_LEAST_CHUNK_ROWS = 256  # so that a very wide table does not go through pandas a row at a time
+_BATCH_ROWS = 256  # held as lists at once. Many more would set off the garbage collector
 _MAY_END_A_ROW = "error_message"  # Google Benchmark writes no cell after a failed run's message
 
 _TIME_UNIT = re.compile(r"[(\[]?([mun\u00b5\u03bc]?s(?:ec(?:onds?)?)?)[)\]]?")
@@ -164,19 +164,28 @@ class Grid:
         self.numbers: list[NDArray[np.int64]] = []
         self.notes: list[int] = []
         rows = chain(head[start + 1 :], later, rows)
-        while chunk := list(islice(rows, _CHUNK_CELLS // len(header) + _LEAST_CHUNK_ROWS)):
-            self._add(chunk)
+        cells: list[str] = []
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            cells += chain.from_iterable(self._kept(batch))
+            if len(cells) >= _CHUNK_CELLS:
+                self._add(cells)
+                cells = []
+        if cells:
+            self._add(cells)
 
-    def _add(self, rows: list[list[str]]) -> None:
-        width, first = len(self.header), self.next_number
+    def _kept(self, rows: list[list[str]]) -> list[list[str]]:
+        first = self.next_number
         self.next_number += len(rows)
-        check_shape(self.source, self.next_number - 1, width)
+        check_shape(self.source, self.next_number - 1, len(self.header))
         kept = np.arange(len(rows))
         if not self._are_plain(rows):
             kept = kept[[self._mend(row, first + at) for at, row in enumerate(rows)]]
             rows = [rows[at] for at in kept]
         self.numbers.append(first + kept)
-        cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+        return rows
+
+    def _add(self, texts: list[str]) -> None:
+        width, cells = len(self.header), np.fromiter(texts, object, len(texts))
         for index, (codes, values) in enumerate(zip(self.codes, self.values, strict=True)):
             own, distinct = pd.factorize(cells[index::width])
             codes.append((own + len(values)).astype(np.int32))
@@ -187,7 +196,8 @@ class Grid:
         """Whether no row can be blank, odd in its width, or a header."""
         if set(map(len, rows)) != {len(self.header)}:
             return False
-        return {"", self.header[0]}.isdisjoint(map(_clean, set(map(itemgetter(0), rows))))
+        firsts = set(map(str.strip, map(itemgetter(0), rows)))
+        return "" not in firsts and self.header[0] not in "\n".join(firsts)
 
     def _mend(self, row: list[str], number: int) -> bool:
         """Give an odd row the header's width, and say whether it holds data."""

@@ -103,6 +103,10 @@ class Table:
                 named.setdefault(key, []).append(column)
         return named
 
+    @cached_property
+    def unit_columns(self) -> list[Column]:
+        return [each for each in self.columns if fold(each.name).endswith(("unit", "units"))]
+
     def has(self, name: str) -> bool:
         return (False, fold(name)) in self._named
 

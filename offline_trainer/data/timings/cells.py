@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from offline_trainer.data.tables import Column, Table, fold
-from offline_trainer.data.timings.names import list_columns
+from offline_trainer.data.tables.table import list_columns
 from offline_trainer.data.timings.outcomes import TimedSheet
 from offline_trainer.data.timings.values import loosely, to_size, value_reader
 from offline_trainer.data.winner_names import UNSET
@@ -82,7 +82,7 @@ def _required(table: Table, name: str, role: str, kernel: Kernel) -> Column:
     constant = f" If all rows have one value, pass it: --key {name}=4096" if role == "size" else ""
     raise SeqtuneError(
         f'{table.source}: has no column "{name}", which is a {role} of {kernel.name}.'
-        + (hint or f" {list_columns(table.header)}{constant}")
+        + (hint or f" {list_columns(table)}{constant}")
     )
 
 

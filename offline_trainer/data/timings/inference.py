@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
 
+from offline_trainer.data.options import ReadOptions
 from offline_trainer.data.tables import fold
-from offline_trainer.data.timings.names import list_columns
+from offline_trainer.data.tables.table import list_columns
 from offline_trainer.data.timings.outcomes import TimedSheet
-from offline_trainer.data.timings.roles import Roles
 from offline_trainer.data.timings.values import loosely, value_reader
 from offline_trainer.data.winner_names import UNSET
 from offline_trainer.kernels import Kernel, Value
@@ -17,7 +18,8 @@ from runtime_plugin.adapters.triton.translation import LEFT_TO_DEFAULT
 from runtime_plugin.kernel.reader import native_kernel
 
 
-def infer_kernel(sheets: Sequence[TimedSheet], roles: Roles) -> Kernel:
+def infer_kernel(sheets: Sequence[TimedSheet], roles: ReadOptions) -> Kernel:
+    """`roles` lists every size, variant and tunable."""
     first = sheets[0].sheet
     unset = [
         name for name, value in first.unset.items() if distinct_values(sheets, name) == (value,)
@@ -26,7 +28,7 @@ def infer_kernel(sheets: Sequence[TimedSheet], roles: Roles) -> Kernel:
     if not tunables:
         raise SeqtuneError(
             f"{first.table.source}: has no tunables. Name them with --tunables. "
-            + list_columns(first.table.header)
+            + list_columns(first.table)
         )
     for name in (*roles.sizes, *roles.variants, *tunables):
         if fold(identifier(name)) != fold(name):
@@ -60,7 +62,13 @@ def identifier(name: str) -> str:
     return (f"_{plain}" if plain[0].isdigit() else plain)[:128]
 
 
-def check_one_kernel(sheets: Sequence[TimedSheet]) -> None:
+def check_one_flat_kernel(sheets: Sequence[TimedSheet]) -> None:
+    for table in (each.table for each in sheets if each.sheet.tunables is None):
+        if any(re.fullmatch(r"l\d+_ways_.+", fold(name)) for name in table.header):
+            raise SeqtuneError(
+                f"{table.source}: holds a tree kernel's mappings. Name the kernel first, "
+                f"as in: seqtune train matmul {shlex.quote(table.source)}"
+            )
     for field in ("kernel", "code"):
         files = {getattr(each.sheet, field): each.table.source for each in reversed(sheets)}
         files.pop("", None)

@@ -1,7 +1,7 @@
 """A sheet's key: the sizes and variants that the caller chose, each given a name and a column."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
@@ -9,7 +9,7 @@ from offline_trainer.data.options import ReadOptions, listed
 from offline_trainer.data.tables import Table, fold
 from offline_trainer.data.tables.numbers import plain
 from offline_trainer.data.timings.formats import triton
-from offline_trainer.data.timings.sheet import Sheet, with_constants
+from offline_trainer.data.timings.sheet import Sheet, renamed, with_constants
 from offline_trainer.kernels import Kernel
 from runtime_plugin import SeqtuneError
 from runtime_plugin.errors import did_you_mean
@@ -45,8 +45,29 @@ def name_the_keys(
     names = parts
     if kernel and all(parts.values()):  # then the kernel's sizes are the names
         names = {name: parts.get(name) for name in kernel.sizes}
+    tunables = [*listed(options.tunables), *(kernel.tunables if kernel else ())]
+    chosen = [name for name, value in (*names.items(), *parts.items()) if value is None]
+    chosen += [*stated, *(kernel.variants if kernel else ())]
+    sheets = [_name_the_arguments(sheet, [*chosen, *tunables]) for sheet in sheets]
     named = triton.name_the_keys(sheets, names)
     return [_name_the_key(sheet, kernel, parts, stated) for sheet in named]
+
+
+def _name_the_arguments(sheet: Sheet, names: Sequence[str]) -> Sheet:
+    """A tool's unnamed arguments take, in order, the names that the table lacks."""
+    absent = dict.fromkeys(name for name in names if not sheet.table.has(name))
+    unnamed = [name for name in sheet.positional if sheet.table.has(name) and name not in names]
+    return renamed(sheet, dict(zip(unnamed, absent, strict=False)))
+
+
+def without_prefix(sheet: Sheet, used: Iterable[str]) -> Sheet:
+    """ "Param: n" is n, unless the caller uses the tool's own spelling."""
+    own = [n for n in sheet.parameters or () if sheet.prefix and n.lower().startswith(sheet.prefix)]
+    if not {*map(fold, own)}.isdisjoint(map(fold, used)):
+        return sheet
+    short = {name: name[len(sheet.prefix) :].strip() for name in own}
+    taken = {fold(name) for name in (*(sheet.parameters or ()), sheet.time, "Unit")}
+    return renamed(sheet, {name: to for name, to in short.items() if fold(to) not in taken})
 
 
 def _name_the_key(

@@ -1,126 +1,84 @@
-"""What a column's name suggests that it holds. The words are from public sweep scripts."""
+"""The words that suggest what a column or a cell is. Each function looks for one kind."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
 
-from offline_trainer.data.tables import fold
-
-
-def vocabulary(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+from offline_trainer.data.timings.measures import words
 
 
-_TUNABLE_STEMS = re.compile(
-    "thread|block|tile|tiling|warp|wave|stage|unroll|vec|chunk|sched|split|group|swizzle|prefetch"
-    "|pipelin|worker|proc|cores|ranks|simd|cutoff|threshold|grain|stream|kpack|nonkdim|maxnreg"
-)
-_TUNABLE_WORDS = vocabulary(
-    "bm bn bk tm tn tk wm wn mc nc kc mr nr nb bx by bz wg wgs lws local cta ctas leaf pad order"
-)
-_SWITCHES = vocabulary("use enable disable allow do with skip")  # as the first of several words
-_IMPLEMENTATIONS = vocabulary(
-    "kernel algorithm algo impl implementation method strategy backend libtype solution config"
-)
-_SIZE_NAMES = vocabulary("m n k e nx ny nz")
-_SIZE_WORDS = vocabulary(
-    "size len length rows cols columns batch seq seqlen heads hidden elements tokens nnz width "
-    "height dim nelem nelems elems points particles vertices edges"
-)
-_VARIANT = re.compile(r"(^|_)(dtype|data_?type|precision|quant|causal)(_|$)|^(block_shape|down)$")
-_DEVICES = ("device_name", "gpu_name", "gpu_model", "gpu", "device", "gfx", "arch", "cpu_model")
+def _has(patterns: str, unless: str = "$.") -> Callable[[str], bool]:
+    """The patterns are of whole words, joined by "_"; "^" and "$" are the ends of the name."""
+    wanted, barred = (re.compile(f"(^|_)({'|'.join(p.split())})(_|$)") for p in (patterns, unless))
+    return lambda name: bool(wanted.search(t := "_".join(words(name))) and not barred.search(t))
 
-_COUNTING = vocabulary("id index idx i n num no nr number count unnamed 0")
-_RUN_RECORDS = vocabulary(
-    "repeat repeats repetition repetitions rep reps run runs trial trials round attempt "
-    "generation seed warmup warmups date datetime timestamp ts utc note notes comment "
-    "comments remark remarks description reason message msg log"
+
+_SWITCH = "^(use|enable|disable|allow|do|with|skip)_.*"
+tunable = _has(
+    f"{_SWITCH} .*(thread|block|til(e|ing)|warp|wave|stage|unroll|vec|chunk|sched|split|group).* "
+    ".*(swizzle|prefetch|pipelin|worker|grain|cutoff|threshold).* n?(proc.*|cores|streams) "
+    "[btw][mnkxyz] [mnk][cr] wgs? ctas? pad.* loop_order algo.* impl.* method strategy kernel "
+    "backend provider libtype kpack nonkdim maxnreg"
 )
-_ORIGINS = vocabulary(
-    "iter iters iteration iterations file filename path folder dir project source content git "
-    "commit sha hash host hostname node user author job command cmd driver cu sm sample samples"
+size = _has(
+    "^([mnke]|n[xyz])$ size len length rows cols columns batch seq.* heads hidden n?elem.* items "
+    "tokens nnz width height dim points"
 )
-_RESULTS = vocabulary(
-    "rank ranking speedup slowdown efficiency occupancy utilization util error err diff checksum "
-    "power watts energy joules temperature clock mhz score std stddev stdev variance cv cycles "
-    "instructions misses hits best fastest winner selected pct percent spill spills flops perf"
+variant = _has("dtype data_?type precision quant causal ^(block_shape|down)$", _SWITCH)
+variant_label = _has(r"^(torch_)?(b?f(loat|p)?|u?i(nt)?|tf)(8|16|32|64).* ^(f|b)(or|ack)?w(ar)?d$")
+device = _has("^(device|gpu|cpu)_(name|model)$ ^(device|gpu|gfx|arch)$")
+remark = _has("^(note|comment|remark|description|reason|message)s?$")
+record = _has(
+    "^((n|num)_)?(rep|repeat|repetition|run|trial|round|sample|warmup)s?(_?(id|idx|index|no))?$ "
+    "^(i|id|idx|index|unnamed_0|iter|iteration|host.*|node|user|project|folder|source|content)$ "
+    "^(file.*|path|cmd|command)$ date.* timestamp seed commit sha hash (?<=_)version"
 )
-_OFTEN_DERIVED = vocabulary(
-    "grid blocks tiles waves total regs registers smem shared lds bytes kb mb mem memory "
-    "id index idx name label tag config key"
+result = _has(
+    "rank best winner iters iterations efficiency occupancy util.* power energy temp.* checksum "
+    "score cycles misses spills? err(or)? diff std.* percent"
+)
+derived = _has(
+    "grid blocks tiles total reg(ister)?s smem shared bytes mem(ory)? id name label config per",
+    f"{_SWITCH} waves_per_eu",
 )
 
+time = _has("(run|wall)?times? timing lat(ency)? elapsed duration cycles")
+rate = _has("throughput bandwidth bw speedup")
+plain = _has("kernel exec.* run measured perf t in wall total real gpu device")  # no part of a run
+value = _has("value score result")
+STATISTICS = [_has(each) for each in ("median med [pq]?50", "$.", "mean avg average", "min best")]
+STATISTICS.append(_has(r"max worst [pq]?\d\d?"))  # the steadiest first; the second is "none"
+other_time = _has(
+    "compil.* build jit tun(e|ing) setup init warmup start end .*stamp timeout limit std.* sd "
+    "var(iance)? err(or)? ci noise base(line)? ref(erence)? cublas (py)?torch naive predicted peak"
+)
 
-@lru_cache(4096)
-def words(name: str) -> tuple[str, ...]:
-    """ "kernelTime (ms/call)" gives kernel, time, ms, per, call. "uSec" and "GiB" stay whole."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name.replace("/", " per "))
-    return tuple(fold(spaced).split("_"))
-
-
-def is_switch(name: str) -> bool:
-    return len(words(name)) > 1 and words(name)[0] in _SWITCHES
-
-
-def suggests_tunable(name: str) -> bool:
-    has_word = not _TUNABLE_WORDS.isdisjoint(words(name))
-    return has_word or is_switch(name) or bool(_TUNABLE_STEMS.search(fold(name)))
-
-
-def suggests_implementation(name: str) -> bool:
-    return not _IMPLEMENTATIONS.isdisjoint(words(name))
-
-
-def suggests_size(name: str) -> bool:
-    has_word = fold(name) in _SIZE_NAMES or not _SIZE_WORDS.isdisjoint(words(name))
-    return has_word and not suggests_tunable(name)
-
-
-def suggests_variant(name: str) -> bool:
-    return bool(_VARIANT.search(fold(name))) and not is_switch(name)
-
-
-def device_columns(header: list[str]) -> list[str]:
-    """Those that may name the machine, the likeliest first."""
-    return [name for device in _DEVICES for name in header if "_".join(words(name)) == device]
+failure = _has(
+    ".*(fail|error|exception|time_?out|timed_out|crash|invalid|wrong|incorrect|mismatch).* "
+    ".*(unsupported|illegal|abort|killed|segfault|diverge|out_?of_?(mem|res)).* oom err bad dnf "
+    "^not?_(ok|correct|valid|pass|succe|support|match).*"
+)
+success = _has(
+    "ok(ay)? correct(ness)? valid(ated|ity)? pass(ed)? succe.* verifi.* match(es|ed)? allclose "
+    "good done complete.? finished ^(best|cached|measured)$",
+    "not?",
+)
+unfinished = _has(
+    "^(start(ed|ing)?|running|pending|queued|in_progress|skip(ped)?|pruned|cancell?ed)(_.*)?$ "
+    "^(is_)?(interrupted|incomplete|unfinished|discarded|outlier|not_(run|started|finished))$"
+)
+unchecked = _has("(not_|un)(verified|checked|tested) ^unknown$")
+status = _has("status state outcome verdict ^result$")
+error = _has("err(or)? diff")
+amount = _has("max mean abs rel diff norm l2")
+_code = _has("rc (exit|return)_?(code|status)? ^skipped$ ^(is_)?outlier$ has_nan")
+_is_switch = _has(f"{_SWITCH} ^no_.* .*_(ok|free|check)$")
 
 
-def suggests_run_record(name: str) -> bool:
-    """A counter, a date or a remark, in which repeats of one timing may differ."""
-    own = set(words(name))
-    return own <= _RUN_RECORDS | _COUNTING | {""} and fold(name) not in (
-        "i",
-        "n",
-        "nr",
-        "num",
-        "count",
-    )
+def fault(name: str) -> bool:
+    """Of a column in which anything but an empty cell, 0 or false is a failure."""
+    return (failure(name) or _code(name)) and not _is_switch(name)
 
 
-def suggests_origin(name: str) -> bool:
-    """Where or how a row was timed."""
-    own = set(words(name))
-    is_version = "version" in own and len(own) > 1 and not own & _IMPLEMENTATIONS
-    return is_version or (bool(own & _ORIGINS) and own <= _ORIGINS | _RUN_RECORDS | _COUNTING)
-
-
-def suggests_result(name: str) -> bool:
-    """ "warp_efficiency" is one, and "best_block" is not."""
-    if words(name)[-1] in _RESULTS and not is_switch(name):
-        return True
-    return not (_RESULTS.isdisjoint(words(name)) or suggests_tunable(name))
-
-
-def is_identifier(name: str) -> bool:
-    """A number or a hash that stands for a configuration, a run or a release."""
-    return not {"id", "index", "idx", "seed", "version"}.isdisjoint(words(name))
-
-
-def is_often_derived(name: str) -> bool:
-    """A name that a tunable may have, but that is more often worked out from the tunables."""
-    is_option = is_switch(name) or fold(name) == "waves_per_eu"
-    return not (is_option or _OFTEN_DERIVED.isdisjoint(words(name)))
-
-
-def list_columns(header: list[str]) -> str:
-    names = [f'"{name[:40]}"' for name in header]
-    return f"Its columns are {', '.join(names[:24])}{', ...' if len(names) > 24 else '.'}"
+def check(name: str) -> bool:
+    """Of a column in which false is a failure."""
+    return success(name) and not (fault(name) or tunable(name) or result(name))

@@ -1,6 +1,6 @@
-"""How each row of a sheet went: which columns say so, and what they say."""
+"""How each row of a sheet went, by the columns that the options name."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,19 +9,13 @@ from numpy.typing import NDArray
 
 from offline_trainer.data.options import ReadOptions, listed
 from offline_trainer.data.tables import Column, Table, fold
-from offline_trainer.data.timings.measures import Measure, find_measure, unit_column
-from offline_trainer.data.timings.names import device_columns, list_columns
+from offline_trainer.data.timings.measures import Measure, measure_of
+from offline_trainer.data.timings.selection import CODE_VERSION, timer_column
 from offline_trainer.data.timings.sheet import Sheet
-from offline_trainer.data.timings.statuses import OK, WINNER, find_status_columns
-from offline_trainer.data.timings.suspects import find_suspects
+from offline_trainer.data.timings.statuses import OK, WINNER
 from offline_trainer.data.timings.times import read_outcomes
 from offline_trainer.feedback import warn
 from offline_trainer.kernels import Kernel
-from runtime_plugin import SeqtuneError
-from runtime_plugin.errors import did_you_mean
-
-CODE_VERSION = "code_version"
-_TIMER, _TIMERS = "timer", {"reported", "whole"}  # as `collect` writes them
 
 
 @dataclass(frozen=True)
@@ -31,8 +25,8 @@ class TimedSheet:
     sheet: Sheet
     seconds: NDArray[np.float64]
     status: NDArray[np.object_]
+    options: ReadOptions  # the caller's, with this sheet's time or rate and its statuses
     measure: Measure | None  # None: the rows are winners
-    checks: tuple[str, ...]  # the status columns
     machine_column: str | None
     is_machine_guessed: bool  # the column is one such as "gpu", which need not name a machine
     spare: tuple[str, ...]  # the columns that have no role so far
@@ -41,6 +35,10 @@ class TimedSheet:
     @property
     def table(self) -> Table:
         return self.sheet.table
+
+    @property
+    def checks(self) -> list[str]:
+        return listed(self.options.status)
 
     @cached_property
     def succeeded(self) -> NDArray[np.bool_]:
@@ -51,54 +49,26 @@ class TimedSheet:
         return replace(self, sheet=sheet, seconds=self.seconds[kept], status=self.status[kept])
 
 
-def check_named_columns(sheets: Sequence[Sheet], options: ReadOptions) -> None:
-    """Files may differ, so a column that an option names need only be in one of them."""
-    for option, name in options.columns():
-        if not any(sheet.table.find(name) for sheet in sheets):
-            table = sheets[0].table
-            raise SeqtuneError(
-                f'{table.source}: has no column "{name}", which --{option} names.'
-                + (did_you_mean(name, table.header) or f" {list_columns(table.header)}")
-            )
-
-
-def read_timed(sheet: Sheet, kernel: Kernel | None, options: ReadOptions) -> TimedSheet:
-    ignored = _present(sheet.table, listed(options.ignore))
-    table = replace(sheet.table, columns=_others(sheet.table.columns, ignored))
-    claimed = [*sheet.key, *(sheet.tunables or ()), *(name for _, name in options.columns())]
-    if _timer_column(table):
-        claimed.append(_TIMER)
-    if kernel:
-        claimed += [*kernel.sizes, *kernel.variants, *kernel.tunables, *kernel.columns(16)]
-    machine = _present(table, [options.machine_column or "machine"])
-    free = _others(table.columns, [*_present(table, [*claimed, CODE_VERSION]), *machine])
-    is_guessed = not machine
-    machine = machine or _device_column(free)
-    measure = None
-    if not (options.winners or sheet.is_winners):
-        measure = find_measure(table, free, options if sheet.tunables is None else _unit(options))
-    timing = list(measure.columns) if measure else []
-    table = replace(table, witnesses=tuple(timing))
-    if measure and measure.unit_in_rows and (units := unit_column(table)):
-        timing.append(units.name)
-    free = _others(free, [*_present(table, timing), *machine])
-    stated = [table.column(name) for name in _present(table, listed(options.status))]
-    checks = stated or find_status_columns(free)
+def read_timed(
+    sheet: Sheet, kernel: Kernel | None, options: ReadOptions, device: str | None
+) -> TimedSheet:
+    """`options` name its time and its statuses. `device` stands in for a column of machines."""
+    ignored = present(sheet.table, listed(options.ignore))
+    table = without_ignored(sheet.table, options)
+    measure = measure_of(table, options)
+    table = replace(table, witnesses=(measure.column,) if measure else ())
+    checks = [table.column(name) for name in listed(options.status)]
     seconds, status = read_outcomes(table, measure, checks, options)
-    names = tuple(column.name for column in checks)
-    if measure and not stated:
-        suspects = find_suspects(table, _others(free, names), checks, status == OK)
-        seconds[suspects], status[suspects] = np.nan, "failed"
+    machine = next(iter(present(table, [options.machine_column or "machine"])), device)
+    sheet = replace(sheet, table=table, key=tuple(filter(table.find, sheet.key)))
+    spare = tuple(
+        name
+        for name in (each.name for each in unclaimed(sheet, kernel, options))
+        if name not in (device, measure and measure.units)
+        and (sheet.parameters is None or name in sheet.parameters)
+    )
     timed = TimedSheet(
-        replace(sheet, table=table, key=tuple(filter(table.find, sheet.key))),
-        seconds,
-        status,
-        measure,
-        names,
-        machine[0] if machine else None,
-        is_guessed,
-        tuple(column.name for column in _others(free, names)),
-        tuple(ignored),
+        sheet, seconds, status, options, measure, machine, machine == device, spare, (*ignored,)
     )
     if (skipped := status == "").any():
         more = f" and {skipped.sum() - 1} more" if skipped.sum() > 1 else ""
@@ -106,65 +76,22 @@ def read_timed(sheet: Sheet, kernel: Kernel | None, options: ReadOptions) -> Tim
     return timed.only(~skipped)
 
 
-def _timer_column(table: Table) -> Column | None:
-    column = table.find(_TIMER)
-    return column if column and set(column.values) <= {"", *_TIMERS} else None
+def unclaimed(sheet: Sheet, kernel: Kernel | None, options: ReadOptions) -> list[Column]:
+    """The columns to which the format, the kernel and the options give no role."""
+    claimed = [*sheet.key, *(sheet.tunables or ()), *(name for _, name in options.columns())]
+    claimed += [options.machine_column or "machine", CODE_VERSION]
+    claimed += [timer.name] if (timer := timer_column(sheet.table)) else []
+    if kernel:
+        claimed += [*kernel.sizes, *kernel.variants, *kernel.tunables, *kernel.columns(16)]
+    taken = set(present(sheet.table, claimed))
+    return [column for column in sheet.table.columns if column.name not in taken]
 
 
-def check_one_timer(sheets: Sequence[TimedSheet], machines: Sequence[Iterable[str]]) -> None:
-    """A time that the code printed leaves out the start-up, which a whole process's has."""
-    timers: dict[str, str] = {}
-    for each, names in zip(sheets, machines, strict=True):
-        if column := _timer_column(each.table):
-            for machine, timer in dict.fromkeys(zip(names, column.texts(), strict=True)):
-                if timer and timers.setdefault(machine, timer) != timer:
-                    raise SeqtuneError(
-                        f'{each.table.source}: the column "{_TIMER}" shows that times which the '
-                        "code reported are mixed with times of the whole run. Keep one kind."
-                    )
+def without_ignored(table: Table, options: ReadOptions) -> Table:
+    ignored = present(table, listed(options.ignore))
+    return replace(table, columns=[each for each in table.columns if each.name not in ignored])
 
 
-def _unit(options: ReadOptions) -> ReadOptions:
-    """A tuner's file says which its time is, but perhaps not in what unit."""
-    return ReadOptions(time="time", unit=options.unit)
-
-
-def _present(table: Table, names: Sequence[str]) -> list[str]:
+def present(table: Table, names: Iterable[str]) -> list[str]:
     """As the table spells them."""
-    folded = {fold(name) for name in table.header}
-    return [table.column(name).name for name in names if fold(name) in folded]
-
-
-def _others(columns: Sequence[Column], names: Collection[str]) -> list[Column]:
-    return [column for column in columns if column.name not in names]
-
-
-def _device_column(free: Sequence[Column]) -> list[str]:
-    """One that holds names of hardware, and not a device's number or a word such as "cuda:0"."""
-    columns = {column.name: column for column in free}
-    for name in device_columns(list(columns)):
-        cells = {fold(cell).rstrip("0123456789_") for cell in columns[name].values}
-        if not cells <= {"", "cuda", "gpu", "cpu", "xpu", "hip", "mps", "true", "false"}:
-            return [name]
-    return []
-
-
-def of_one_version(sheets: list[TimedSheet], wanted: str | None) -> tuple[list[TimedSheet], str]:
-    """Timings of other code do not count. A file with no such column counts for any version."""
-    columns = [each.table.find(CODE_VERSION) for each in sheets]
-    found = list(dict.fromkeys(cell for column in columns if column for cell in column.values))
-    known = ", ".join(f'"{version[:40]}"' for version in found[:8])
-    if wanted is None:
-        if len(found) > 1:
-            raise SeqtuneError(
-                f"{sheets[0].table.source}: the timings are of the code versions {known}. "
-                "Choose one with --code-version."
-            )
-        return sheets, "".join(found)
-    if found and wanted not in found:
-        raise SeqtuneError(f'no timing is of the code version "{wanted}". There are {known}.')
-    kept = [
-        each.only(column.map(lambda cell: cell == wanted, bool)) if column else each
-        for each, column in zip(sheets, columns, strict=True)
-    ]
-    return kept, wanted
+    return [table.column(name).name for name in names if fold(name) and table.has(name)]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from offline_trainer.data.tables import Column, fold
 from offline_trainer.data.timings import names
+from offline_trainer.data.timings.guess.columns import CLOCK, sureness
 from offline_trainer.data.timings.machines import UNNAMED
-from offline_trainer.data.timings.measures import is_rate, is_time
 from offline_trainer.data.timings.outcomes import TimedSheet
 from offline_trainer.data.timings.statuses import OK, WINNER
 from offline_trainer.data.timings.values import is_fraction
@@ -104,7 +104,7 @@ def _check_pair(one: TimedSheet, other: TimedSheet) -> None:
 
 def _scale(sheet: TimedSheet) -> str:
     measure = sheet.measure
-    return f'"{fold(measure.columns[0])}"' if measure and measure.is_relative else "true times"
+    return f'"{fold(measure.column)}"' if measure and measure.is_relative else "true times"
 
 
 def _how_to_give_sizes(one: TimedSheet, other: TimedSheet) -> str:
@@ -157,10 +157,10 @@ def _warn_of_false_repeats(
 
 def _may_be_a_setting(column: Column, timed: TimedSheet) -> bool:
     name, values = column.name, set(column.values)
-    if names.suggests_run_record(name) or (timed.measure is None and names.suggests_origin(name)):
+    if names.record(name) or names.remark(name) or all(map(CLOCK.fullmatch, values)):
         return False
     is_varied = len(values) > min(_MOST_SETTINGS, max(_FEW_SETTINGS, len(column.codes) / 2))
-    if is_varied or is_rate(name) or is_time(column):
+    if is_varied or sureness(timed.table, column) is not None:
         return False
     return not any(map(is_fraction, values)) or 2 * len(values) <= len(column.codes)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from offline_trainer.data.tables import Column, Table
+from offline_trainer.data.tables import Column, Table, fold
 from runtime_plugin import Machine
 
 
@@ -17,6 +17,14 @@ class Sheet:
     kernel: str = ""  # its name
     code: str = ""  # the name of the function that was timed, where a kernel has several
     tunables: tuple[str, ...] | None = None  # None: the file does not tell them from the sizes
+    tool: str = ""  # the benchmark tool that wrote it
+    time: str = ""  # the column to judge by, if the format says
+    unit: str | None = None  # of the times, if the format says and their columns do not
+    checks: tuple[str, ...] | None = None  # the status columns, if the format says
+    parameters: tuple[str, ...] | None = None  # a tool's sizes, variants and tunables, all together
+    prefix: str = ""  # which the tool puts before the names of those, in lower case
+    positional: tuple[str, ...] = ()  # those that have only a number for a name
+    benchmark: str = ""  # the one that names the function that was timed
     unset: Mapping[str, object] = field(default_factory=dict)  # no tunable if always at this value
     key: tuple[str, ...] = ()  # the columns that the caller chose: sizes, and variants
     variants: tuple[str, ...] = ()  # those of `key` that are variants even if they are numbers
@@ -38,3 +46,14 @@ def with_constants(table: Table, constants: Mapping[str, object], is_exact: bool
     kept = [column for column in table.columns if all(column is not each for each in replaced)]
     added = [Column(name, codes, [str(value)], is_exact) for name, value in constants.items()]
     return replace(table, columns=[*kept, *added])
+
+
+def renamed(sheet: Sheet, names: Mapping[str, str]) -> Sheet:
+    """With new names for some of a tool's parameters, in place of any columns that have them."""
+    if not names:
+        return sheet
+    taken = {fold(name) for name in names.values()}
+    kept = [each for each in sheet.table.columns if fold(each.name) not in taken]
+    columns = [replace(each, name=names.get(each.name, each.name)) for each in kept]
+    parameters = tuple(names.get(name, name) for name in sheet.parameters or ())
+    return replace(sheet, table=replace(sheet.table, columns=columns), parameters=parameters)

@@ -10,14 +10,14 @@ from typing import Any
 import pandas as pd
 
 from offline_trainer.data.options import ReadOptions
-from offline_trainer.data.tables import fold
+from offline_trainer.data.tables import Table, fold
 from offline_trainer.data.tables.files import read_bytes
 from offline_trainer.data.tables.frames import table_from_frame, table_from_records
 from offline_trainer.data.tables.table_reader import parse_table
 from offline_trainer.data.timings.folders import files_in
-from offline_trainer.data.timings.formats import parse_json, store
+from offline_trainer.data.timings.formats import parse_json, read_known, store
+from offline_trainer.data.timings.guess.columns import may_be_header
 from offline_trainer.data.timings.keys import parse_key
-from offline_trainer.data.timings.measures import may_be_header
 from offline_trainer.data.timings.sheet import Sheet
 from offline_trainer.kernels import BUILTIN_NAMES, Kernel
 from runtime_plugin import SeqtuneError
@@ -72,7 +72,7 @@ def as_sources(data: Any) -> list[Source]:
 def read_sheets(source: Source, kernel: Kernel | None, options: ReadOptions) -> list[Sheet]:
     """A source in text is [MACHINE=]FILE[:SIZE=VALUE,...]."""
     if isinstance(source, pd.DataFrame):
-        return [Sheet(table_from_frame("the DataFrame", source))]
+        return [_sheet(table_from_frame("the DataFrame", source), options)]
     if not isinstance(source, str | os.PathLike):
         return [Sheet(table_from_records("the list of rows", source))]
     given: dict[str, str] = {}
@@ -128,5 +128,14 @@ def _read_file(path: str, options: ReadOptions) -> Sheet:
     sheet = parse_json(path, content, options)
     if sheet is None:
         table = parse_table(path, content, is_header, options)
-        sheet = Sheet(replace(table, decimal=options.decimal if table.delimiter else None))
+        sheet = _sheet(
+            replace(table, decimal=options.decimal if table.delimiter else None), options
+        )
     return replace(sheet, folder=os.path.dirname(path) or os.curdir)
+
+
+def _sheet(table: Table, options: ReadOptions) -> Sheet:
+    """A table is no tool's if the caller names a column that the tool's reader takes apart."""
+    sheet = read_known(table.source, table)
+    named = [name for _, name in options.columns() if table.has(name)]
+    return sheet if sheet and all(map(sheet.table.has, named)) else Sheet(table)

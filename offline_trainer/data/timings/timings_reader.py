@@ -1,34 +1,42 @@
 """From any number of sources to one table with a row per timed configuration."""
 
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from offline_trainer.data.options import ReadOptions, listed
+from offline_trainer.data.options import Changes, ReadOptions, UnsettledError, listed
 from offline_trainer.data.tables import fold
 from offline_trainer.data.timings.cells import read_cells, without_empty_problems
-from offline_trainer.data.timings.inference import check_one_kernel, infer_kernel
-from offline_trainer.data.timings.keys import Key, name_the_keys
+from offline_trainer.data.timings.guess.columns import guess_columns
+from offline_trainer.data.timings.guess.evidence import check_guess
+from offline_trainer.data.timings.guess.roles import guess_roles
+from offline_trainer.data.timings.guess.sweep import CONSTANT, EMPTY, RECORD
+from offline_trainer.data.timings.inference import check_one_flat_kernel, infer_kernel
+from offline_trainer.data.timings.keys import Key, name_the_keys, parse_key, without_prefix
 from offline_trainer.data.timings.machines import MachineFinder, Machines
-from offline_trainer.data.timings.outcomes import (
-    TimedSheet,
-    check_named_columns,
-    check_one_timer,
-    of_one_version,
-    read_timed,
-)
+from offline_trainer.data.timings.outcomes import TimedSheet, read_timed
 from offline_trainer.data.timings.repeats import check_comparable, merge_repeats
-from offline_trainer.data.timings.roles import check_winners, find_roles
 from offline_trainer.data.timings.row_machines import machine_names, settle_devices
+from offline_trainer.data.timings.selection import (
+    check_named_columns,
+    check_one_benchmark,
+    check_one_timer,
+    select_rows,
+)
+from offline_trainer.data.timings.sheet import Sheet
 from offline_trainer.data.timings.sources import Data, as_sources, read_sheets
 from offline_trainer.data.timings.summary import describe_reading
 from offline_trainer.data.timings.values import loosely
 from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel
 from runtime_plugin import Machine, SeqtuneError
+
+_MOST_QUESTIONS = 8  # that one suggested command answers
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,7 @@ def read_timings(
     reading = read_roles(kernel, data, finder, key, options or ReadOptions())
     kernel, sheets = reading.kernel, reading.sheets
     names = [machine_names(each, finder) for each in sheets]
-    check_one_timer(sheets, names)
+    check_one_timer([each.table for each in sheets], names)
     described = finder.result(_why_described(kernel))
     frames = [
         _frame(sheet, kernel, each, described) for sheet, each in zip(sheets, names, strict=True)
@@ -92,27 +100,68 @@ def read_roles(
     plain = [sheet for source in sources for sheet in read_sheets(source, kernel, options)]
     if not plain:
         raise SeqtuneError("no timings were given")
+    used = [*parse_key(key)[0], *(name for _, name in options.columns())]
+    used += [*kernel.sizes, *kernel.variants, *kernel.tunables] if kernel else []
+    read = partial(_read, [without_prefix(each, used) for each in plain], kernel, finder, key)
+    try:
+        return read(options)
+    except UnsettledError as error:
+        choices = {to: _completed(read, options, changes) for to, changes in error.choices.items()}
+        working = {to: changes for to, changes in choices.items() if changes}
+        raise UnsettledError(error.question, working or error.choices, options) from None
+
+
+def _completed(
+    read: Callable[[ReadOptions], Reading], options: ReadOptions, changes: Changes
+) -> Changes | None:
+    """With the first answer to each question that would come next. None if it cannot work."""
+    options = replace(options, report=None)
+    for _ in range(_MOST_QUESTIONS):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                read(options := options.changed(changes))
+        except UnsettledError as error:
+            changes = next(iter(error.choices.values()), {})
+        except SeqtuneError:
+            break
+        else:
+            return vars(options)
+    return None
+
+
+def _read(
+    plain: list[Sheet], kernel: Kernel | None, finder: MachineFinder, key: Key, options: ReadOptions
+) -> Reading:
+    plain, version = select_rows(plain, options)
     plain = name_the_keys(plain, kernel, key, options)
-    check_named_columns(plain, options)
-    sheets = [read_timed(sheet, kernel, options) for sheet in plain]
-    sheets, version = of_one_version(sheets, options.code_version)
+    check_named_columns(plain, options.columns())
+    for sheet in plain:
+        check_one_benchmark(sheet, kernel.sizes if kernel else sheet.key)
+    sheets = [read_timed(sheet, kernel, *guess_columns(sheet, kernel, options)) for sheet in plain]
     if not any(each.succeeded.any() for each in sheets):
         raise _no_success(sheets, np.concatenate([each.status for each in sheets]))
     sheets = settle_devices([each for each in sheets if len(each.table)], finder, not kernel)
+    is_inferred = kernel is None
     reasons: dict[str, str] = {}
     if kernel:
         _check_options_agree(kernel, options)
     else:
-        check_one_kernel(sheets)
-        roles = find_roles(sheets, options)
-        kernel, reasons = infer_kernel(sheets, roles), roles.left_out
+        check_one_flat_kernel(sheets)
+        roles, reasons = guess_roles(sheets, options)
+        kernel = infer_kernel(sheets, roles)
     if kernel.is_tree:
         _check_true_times(sheets)
-    elif not options.winners:
-        check_winners(sheets, [*kernel.sizes, *kernel.variants], kernel.tunables)
+    for each in sheets:
+        check_guess(each, kernel, options)
+    guessed = [name for name, why in reasons.items() if why not in (RECORD, EMPTY, CONSTANT)]
+    if guessed and not options.tunables:
+        warn(
+            f"{sheets[0].table.source}: not taken as tunables: {', '.join(guessed[:24])}. "
+            "To change that, list the tunables with --tunables."
+        )
     sheets = without_empty_problems(sheets, kernel)
     if options.report:
-        options.report(describe_reading(sheets, kernel, reasons))
+        options.report(describe_reading(sheets, kernel, reasons, is_inferred))
     return Reading(kernel, sheets, version)
 
 

@@ -37,6 +37,8 @@ def typed_sheet(
     return Sheet(
         with_constants(table, {name: text for name, text in about.items() if text is not None}),
         kernel=kernel,
+        time="seconds",
+        checks=("status",),
         tunables=tuple(tunables),
         key=(*sizes, *variants),
         variants=tuple(variants),

@@ -1,4 +1,7 @@
-"""Other tuners' JSON files. A format is a module with `recognises` and `read`."""
+"""Other tools' files. A format is a module with `NAME`, `recognises` and `read`.
+
+Those two are given a JSON file's document, or a `Table`.
+"""
 
 import json
 import re
@@ -6,12 +9,38 @@ from typing import Any
 
 from offline_trainer.data.options import ReadOptions
 from offline_trainer.data.tables.files import decode
-from offline_trainer.data.timings.formats import clblast, kernel_tuner, rows, t4, triton, winners
+from offline_trainer.data.timings.formats import (
+    benchmark_dotnet,
+    clblast,
+    google_benchmark,
+    jmh,
+    kernel_tuner,
+    nvbench,
+    perf_report,
+    pytest_benchmark,
+    rows,
+    t4,
+    triton,
+    winners,
+)
 from offline_trainer.data.timings.sheet import Sheet
 from offline_trainer.feedback import warn
 from runtime_plugin import SeqtuneError
 
-FORMATS = (kernel_tuner, clblast, t4, triton, winners, rows)
+FORMATS = (
+    kernel_tuner,
+    clblast,
+    t4,
+    triton,
+    jmh,
+    google_benchmark,
+    nvbench,
+    benchmark_dotnet,
+    pytest_benchmark,
+    perf_report,
+    winners,
+    rows,
+)
 
 _MARKS_AND_PADDING = b"\x00\xbb\xbf\xef\xfe\xff \t\r\n"
 _HALF_A_CHARACTER = re.compile(  # which JSON allows, and UTF-8 does not
@@ -30,15 +59,17 @@ def parse_json(path: str, content: bytes, options: ReadOptions) -> Sheet | None:
     if broken := _HALF_A_CHARACTER.search(text):
         line = text.count("\n", 0, broken.start()) + 1
         raise SeqtuneError(f"{path}, line {line}: {broken[0]} is half of a character")
-    document = _load(path, text)
-    for each in FORMATS:
-        if each.recognises(document):
-            sheet: Sheet = each.read(path, document)
-            return sheet
-    names = [each.NAME for each in FORMATS]
+    if sheet := read_known(path, _load(path, text)):
+        return sheet
+    names = [each.NAME for each in FORMATS if each is not perf_report]
     raise SeqtuneError(
         f"{path}: is JSON of no known format. It is not {', '.join(names[:-1])} or {names[-1]}"
     )
+
+
+def read_known(path: str, document: object) -> Sheet | None:
+    known = next((each for each in FORMATS if each.recognises(document)), None)
+    return known.read(path, document) if known else None
 
 
 def _load(path: str, text: str) -> Any:

@@ -1,10 +1,11 @@
 """CLBlast's tuner output, as `PrintTimingsToFileAsJSON` of its tuning.cpp writes it."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from offline_trainer.data.tables import fold
-from offline_trainer.data.timings.formats.fields import Entry, entries_table, field
+from offline_trainer.data.timings.formats.fields import Entry, entries_sheet, field
 from offline_trainer.data.timings.sheet import Sheet, with_constants
 from runtime_plugin import SeqtuneError
 
@@ -33,7 +34,7 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
             ({"kernel": kernel, **configuration}, time, status)
             for kernel, (configuration, time, status) in zip(kernels, entries, strict=True)
         ]
-    table, tunables = entries_table(path, entries)
+    sheet = entries_sheet(path, entries)
     key = {
         name.removeprefix("arg_"): value
         for name, value in document.items()
@@ -41,12 +42,12 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
     }
     key["precision"] = field(path, document, "precision", object)
     machine = document.get("clblast_device_name") or document.get("device") or ""
-    return Sheet(
-        with_constants(table, {"machine": machine, **key}),
+    return replace(
+        sheet,
+        table=with_constants(sheet.table, {"machine": machine, **key}),
         # xgemm_1 and xgemm_2 are two rounds of tuning one kernel, but xdot_1 and xdot_2 are not.
         kernel=re.sub(r"_\d+$", "", family),
         code=kernels[0] if len(set(kernels)) == 1 and family[-1:].isdigit() else "",
-        tunables=tunables,
         key=tuple(key),
         variants=("precision",),
     )

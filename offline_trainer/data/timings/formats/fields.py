@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from offline_trainer.data.tables import Table, fold
+from offline_trainer.data.tables import fold
 from offline_trainer.data.tables.frames import table_from_records
-from offline_trainer.data.timings.measures import has_time_column
+from offline_trainer.data.timings.sheet import Sheet
 from runtime_plugin import SeqtuneError
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
@@ -24,13 +24,11 @@ def field(place: str, parent: object, name: str, kind: type) -> Any:
     return parent[name]
 
 
-def entries_table(
-    path: str, entries: Sequence[Entry], time_name: str = "time_ms"
-) -> tuple[Table, tuple[str, ...]]:
-    """The table, and its tunables. A null or absent value is the label "None"."""
+def entries_sheet(path: str, entries: Sequence[Entry], time_name: str = "time_ms") -> Sheet:
+    """A null or absent value is the label "None"."""
     tunables = tuple(dict.fromkeys(name for entry in entries for name in entry[0]))
     for name in tunables:
-        if fold(name) in ("machine", "status") or has_time_column([name]) or name == time_name:
+        if fold(name) in ("machine", "status", "seconds", "time_ms", time_name):
             raise SeqtuneError(f'{path}: a tunable cannot be named "{name}". Rename it.')
     records = [
         {
@@ -42,4 +40,5 @@ def entries_table(
     ]
     table = table_from_records(path, records, "entry")
     columns = [replace(column, is_exact=column.name in tunables) for column in table.columns]
-    return replace(table, columns=columns), tunables
+    table = replace(table, columns=columns)
+    return Sheet(table, tunables=tunables, time=time_name, checks=("status",))

@@ -1,9 +1,10 @@
 """Kernel Tuner's cache files, as `process_cache` and `store_cache` of its util.py write them."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
-from offline_trainer.data.timings.formats.fields import Entry, entries_table, field
+from offline_trainer.data.timings.formats.fields import Entry, entries_sheet, field
 from offline_trainer.data.timings.sheet import Sheet, with_constants
 from offline_trainer.feedback import warn
 from runtime_plugin import SeqtuneError
@@ -44,14 +45,14 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
     names = [str(name) for name in field(path, document, "tune_params_keys", list)]
     cache = field(path, document, "cache", dict)
     entries = [_entry(f'{path}, entry "{key[:80]}"', each, names) for key, each in cache.items()]
-    table, tunables = entries_table(path, entries)
+    sheet = entries_sheet(path, entries)
     if document.get("objective", "time") not in ("time", ["time"]):
         warn(f"{path}: was tuned for {document['objective']!s:.60}, but only its times are read")
     sizes, hidden = _problem_size(document.get("problem_size"))
-    return Sheet(
-        with_constants(table, {"machine": document.get("device_name") or ""}),
+    return replace(
+        sheet,
+        table=with_constants(sheet.table, {"machine": document.get("device_name") or ""}),
         kernel=str(document.get("kernel_name") or ""),
-        tunables=tunables,
         unnamed=sizes,
         usual_names=_SIZE_NAMES.get(len(sizes), ()),
         hidden_size=hidden,

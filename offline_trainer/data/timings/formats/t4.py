@@ -4,10 +4,11 @@ from statistics import median
 from typing import Any
 
 from offline_trainer.data.tables import fold
-from offline_trainer.data.timings.formats.fields import Entry, entries_table, field
+from offline_trainer.data.timings.formats.fields import Entry, entries_sheet, field
 from offline_trainer.data.timings.measures import PER_SECOND
+from offline_trainer.data.timings.names import failure
 from offline_trainer.data.timings.sheet import Sheet
-from offline_trainer.data.timings.statuses import OK, failure_in
+from offline_trainer.data.timings.statuses import OK
 from runtime_plugin import SeqtuneError
 
 NAME = "T4 results"
@@ -48,15 +49,14 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
         else (configuration, time, status)
         for place, ((configuration, time, status), unit) in found.items()
     ]
-    table, tunables = entries_table(path, entries, "time_ms" if has_unit else "time")
-    return Sheet(table, tunables=tunables)
+    return entries_sheet(path, entries, "time_ms" if has_unit else "time")
 
 
 def _entry(place: str, result: Any) -> tuple[tuple[dict[str, Any], Any, str], object]:
     """The entry, and its time's unit if it has its own."""
     configuration = field(place, result, "configuration", dict)
     invalidity = field(place, result, "invalidity", str)
-    status = _STATUSES.get(fold(invalidity)) or failure_in(invalidity)
+    status = _STATUSES.get(fold(invalidity)) or (fold(invalidity) if failure(invalidity) else "")
     if not status:
         raise SeqtuneError(
             f'{place}: "invalidity" is "{invalidity:.40}", not one of {", ".join(_STATUSES)}'

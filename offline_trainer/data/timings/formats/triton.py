@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 from typing import Any
 
-from offline_trainer.data.timings.formats.fields import Entry, entries_table, field
+from offline_trainer.data.timings.formats.fields import Entry, entries_sheet, field
 from offline_trainer.data.timings.sheet import Sheet, with_constants
 from offline_trainer.feedback import warn
 from runtime_plugin import SeqtuneError
@@ -41,12 +41,11 @@ def read(path: str, document: dict[str, Any]) -> Sheet:
     names = dict.fromkeys(name for entry in entries for name in entry[0])
     # A Config may leave a parameter to the kernel's default.
     entries = [({**names, **configuration}, time, "") for configuration, time, _ in entries]
-    table, tunables = entries_table(path, entries)
+    sheet = entries_sheet(path, entries)
     values, dtypes = _split_key(field(path, document, "key", list))
-    return Sheet(
-        table,
+    return replace(
+        sheet,
         kernel=os.path.basename(path).partition(".")[0] if ".autotune." in path else "",
-        tunables=tunables,
         unset=RARE_OPTIONS,
         unnamed=tuple(values),
         dtypes=tuple(dtypes),

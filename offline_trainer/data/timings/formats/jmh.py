@@ -1,0 +1,54 @@
+"""JMH's results, as its `JSONResultFormat` and `XSVResultFormat` write them."""
+
+from typing import Any
+
+from offline_trainer.data.tables import Table
+from offline_trainer.data.tables.frames import table_from_records
+from offline_trainer.data.timings.formats.benchmarks import entries, has_columns, has_entries
+from offline_trainer.data.timings.formats.fields import field
+from offline_trainer.data.timings.sheet import Sheet
+
+NAME = "JMH results"
+
+_PREFIX = "Param: "
+
+
+def recognises(document: object) -> bool:
+    is_table = has_columns(document, "Benchmark", "Mode", "Score", "Unit")
+    return is_table or has_entries(document, "", "benchmark", "primaryMetric")
+
+
+def read(path: str, document: Any) -> Sheet:
+    table = document if isinstance(document, Table) else _table(path, document)
+    # A profiler's results and the percentiles are rows named BENCHMARK:LABEL.
+    table = table.only(table.column("Benchmark").map(lambda name: ":" not in name, bool))
+    own = [table.column(name).name for name in ("Benchmark", "Mode", "Threads") if table.has(name)]
+    return Sheet(
+        table,
+        tool=NAME,
+        time="Score",
+        checks=(),
+        parameters=(*own, *(name for name in table.header if name.lower().startswith("param:"))),
+        variants=("Mode",),
+        prefix="param:",
+        benchmark=own[0],
+    )
+
+
+def _table(path: str, document: list[Any]) -> Table:
+    """As the CSV has it."""
+    records = []
+    for place, entry in entries(path, document, ""):
+        metric = field(place, entry, "primaryMetric", dict)
+        parameters = field(place, entry, "params", dict) if "params" in entry else {}
+        records.append(
+            {
+                "Benchmark": field(place, entry, "benchmark", str),
+                "Mode": entry.get("mode"),
+                "Threads": entry.get("threads"),
+                "Score": field(place, metric, "score", object),
+                "Unit": field(place, metric, "scoreUnit", str),
+                **{_PREFIX + name: value for name, value in parameters.items()},
+            }
+        )
+    return table_from_records(path, records, "entry")
