@@ -44,7 +44,7 @@ static float pass_moves(const sq_case *one, const float *block, int along, float
                         float gather) {
     const sq_constants *c = &one->space->constants;
     float one_step[SEQTUNE_MAX_LOOPS], moves = 0;
-    float straddling = sq_least(one->space->speeds.lanes * 4 / SQ_LINE_BYTES, 1);
+    float straddling = sq_least(one->space->speeds.lanes * 4 / SQ_CPU_LINE_BYTES, 1);
     memcpy(one_step, block, sizeof one_step);
     one_step[along] = 1;
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;

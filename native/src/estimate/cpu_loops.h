@@ -4,7 +4,7 @@
 #include "estimate/cpu.h"
 #include "estimate/tiles.h"
 
-#define SQ_LINE_BYTES 64.0f
+#define SQ_CPU_LINE_BYTES 64.0f
 
 /* An input that some loops change, and others read again. */
 static inline bool sq_is_reused(const sq_case *one, const sq_array_model *array) {

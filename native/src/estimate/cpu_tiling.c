@@ -74,8 +74,8 @@ static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, const sq_ar
     float outer_row = sq_row_of(array, blocks[packed ? 1 : steps - 1], &rows) * element;
     float row = sq_row_of(array, blocks[packed ? 1 : steps], &rows);
     if (row < array->row) {
-        loss = sq_run_loss(c, rows, sq_most(row * element, SQ_LINE_BYTES),
-                           sq_most(outer_row, SQ_LINE_BYTES), c->pass_streams);
+        loss = sq_run_loss(c, rows, sq_most(row * element, SQ_CPU_LINE_BYTES),
+                           sq_most(outer_row, SQ_CPU_LINE_BYTES), c->pass_streams);
         /* Nothing prefetches for a plain loop that walks down a column. */
         if (!tiling->unrolled && row == 1 && rows > 1) factor = c->column_cost;
     }
@@ -103,7 +103,7 @@ static void count_fills(const sq_case *one, const sq_tiling *tiling, const sq_pa
                         float blocks[][SEQTUNE_MAX_LOOPS], float active, float *fills) {
     const sq_cpu *cpu = &one->space->cpu;
     sq_caches caches;
-    caches.line_bytes = SQ_LINE_BYTES, caches.outermost = 0, caches.is_kept = true;
+    caches.line_bytes = SQ_CPU_LINE_BYTES, caches.outermost = 0, caches.is_kept = true;
     /* What several threads read is held once. */
     float shares =
         active > 1 ? footprint(one, path->extent[0]) / footprint(one, path->extent[1]) : 1;

@@ -35,8 +35,8 @@ seqtune_status sq_declared_open(sq_span file, sq_span *kernel, seqtune_error *er
     if (length + kernel->length == file.length && !memcmp(head, file.data, length))
         return SEQTUNE_OK;
     return sq_fail(error, SEQTUNE_BAD_MODEL,
-                   "the declared model is cut short or damaged, or was edited: its checksum does "
-                   "not match. Declare it again");
+                   "the declared model is cut short or damaged, or it was edited or its line ends "
+                   "changed: its checksum does not match. Declare it again");
 }
 
 seqtune_status sq_model_declare_text(const char *kernel, seqtune_model **out,
