@@ -18,7 +18,7 @@ import seqtune
 import seqtune.triton
 
 BLOCKS = [16, 32, 64, 128]
-CALLS, ROUNDS = 20_000, 15
+CALLS, ROUNDS = 4000, 75  # a round is long enough to hold its share of re-checks
 
 
 def scale(x, n, *, BLOCK):
@@ -73,9 +73,8 @@ def costs(function, sizes, key, arguments):
 def first_call_cost():
     """Microseconds for the decorator at sizes that are new, but close to a settled one."""
     decorated, x = seqtune.autotune({"BLOCK": BLOCKS}, scale_sizes)(scale), torch.ones(1)
-    for _ in range(100):
-        decorated(x, 10**8)
-    sizes = itertools.count(10**8)
+    sizes = itertools.count(10**8 + 1, 2)  # all odd, so that they share a case
+    decorated.settle(x, next(sizes))
     return min(timeit.repeat(lambda: decorated(x, next(sizes)), number=CALLS)) / CALLS * 1e6
 
 

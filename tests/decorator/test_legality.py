@@ -138,6 +138,17 @@ def test_values_that_a_model_never_saw_are_tried(clock, model):
         assert tuned(b=[1, None]).settle(256)["b"] is None
 
 
+def test_a_constraint_never_reads_a_rounded_number():
+    with pytest.raises(SeqtuneError, match="computes with integers, and tol may be 2"):
+        autotune({"tol": [2.5, 0.5]}, constraints=["tol < 1"])
+    assert autotune({"tol": [2.5, 0.5]}, constraints=["tol != '2.5'"])(lambda tol: tol)() == 0.5
+    tuned = autotune({"t": [8, 1]}, ["n"], constraints=["n % t == 0"])(lambda n, t: t)
+    assert (tuned.best(16.0), tuned.best(17.0)) == ({"t": 8}, {"t": 1})
+    for n in 15.9, 2**70 + 1:
+        with pytest.raises(SeqtuneError, match="needs a 64-bit integer"):
+            tuned(n)
+
+
 def test_with_no_sizes_it_runs_only_if_no_constraint_needs_them():
     def tuned(constraint):
         return autotune({"t": [4, 2]}, lambda: 1 / 0, constraints=[constraint])(lambda t: t)

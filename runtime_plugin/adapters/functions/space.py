@@ -4,18 +4,18 @@ import inspect
 import itertools
 import math
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from runtime_plugin.adapters.declared import declared_kernel, values_in
+from runtime_plugin.adapters.functions.constraints import as_texts, equality, refuse_fractions
 from runtime_plugin.adapters.functions.identity import Clock, name_of
 from runtime_plugin.adapters.functions.values import by_label, label_among
 from runtime_plugin.constrained import constrained
 from runtime_plugin.decision import Decision
 from runtime_plugin.errors import SeqtuneError, did_you_mean
 from runtime_plugin.kernel.definition import Kernel
-from runtime_plugin.kernel.fields import one_line
 from runtime_plugin.kernel.literals import NO_LITERAL, literal_of, literals_for, value_of
 from runtime_plugin.kernel.values import Value
 from runtime_plugin.machine import Machine
@@ -39,7 +39,7 @@ class Space:
         if model is not None and not isinstance(model, Model):
             model = Model.load(model)
         self.model: Model | None = model  # trained, or a kernel file's
-        self.constraints = _texts(constraints)
+        self.constraints = as_texts(constraints)
         self.values: dict[str, dict[Value, Any]] = {}  # by tunable and label
         self._listed: list[dict[str, Value]] | None = None
         self._default: dict[str, Value] = {}
@@ -72,6 +72,8 @@ class Space:
             self.constraints, self._variants = (*kernel.constraints, *added), kernel.variants
         else:  # so that a name which no kernel may have is refused now
             declared_kernel("function", (), self.values, {}, self._default)
+        for each in self.constraints:
+            refuse_fractions(each, self.values)
 
     def check_against(self, function: Callable[..., Any]) -> None:
         name = name_of(function)
@@ -105,7 +107,7 @@ class Space:
                 if label not in known if known else isinstance(label, str):
                     message = f'the model of {model.name} has no "{label}" for {name}'
                     raise SeqtuneError(message, "unknown_name")
-        demands = [f"{name} == {_quoted(label)}" for name, label in passed.items()]
+        demands = [equality(name, label) for name, label in passed.items()]
         return constrained(model, demands).bind(machine, variant, self._listed)
 
     def labels_of(self, passed: Mapping[str, Any]) -> dict[str, Value]:
@@ -200,18 +202,3 @@ class Space:
 
 def _kernel_of(model: Model) -> Kernel:
     return Kernel.from_text(model.metadata["seqtune.kernel"])
-
-
-def _texts(constraints: Any) -> tuple[str, ...]:
-    is_many = isinstance(constraints, Collection) and not isinstance(constraints, str)
-    texts = list(constraints) if is_many else [constraints]
-    for each in texts:
-        if not isinstance(each, str):
-            raise SeqtuneError(
-                f'a constraint is {each!r:.80}; it must be text, such as "n % tile == 0"'
-            )
-    return tuple(map(one_line, texts))
-
-
-def _quoted(label: Value) -> str:
-    return str(label) if isinstance(label, int) else f"'{label}'" if '"' in label else f'"{label}"'

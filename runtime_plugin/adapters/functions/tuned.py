@@ -3,7 +3,6 @@
 import functools
 import math
 import os
-import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +14,7 @@ from runtime_plugin.adapters.functions import pytorch
 from runtime_plugin.adapters.functions.answers import Answers
 from runtime_plugin.adapters.functions.arguments import Arguments
 from runtime_plugin.adapters.functions.call import Call
+from runtime_plugin.adapters.functions.constraints import names_in
 from runtime_plugin.adapters.functions.identity import name_of
 from runtime_plugin.adapters.functions.lazy import Backlog, Lazy, wait_for
 from runtime_plugin.adapters.functions.options import Options
@@ -39,8 +39,8 @@ class Tuned:
         self.synchronizes = options.synchronize is not None
         self.is_untimeable = self.returns_futures = False
         self._timer, self._synchronize = options.timer or perf_counter, options.synchronize
-        constraints = " ".join(space.constraints).replace(PER_MILLION, "")
-        self.constrained_names = frozenset(re.findall(r"\w+", constraints))
+        names = names_in(*space.constraints)
+        self.constrained_names = frozenset(each.removesuffix(PER_MILLION) for each in names)
         self._warned_of: set[object] = set()
 
     def wrapper(self) -> Callable[..., Any]:
@@ -62,7 +62,9 @@ class Tuned:
                 call.choose()
             else:
                 try:
-                    return function(*args, **kwargs, **keywords)
+                    if kwargs:
+                        return function(*args, **kwargs, **keywords)
+                    return function(*args, **keywords)
                 except Exception as error:
                     call = Call(self, args, kwargs)
                     if not call.resumes_after(keywords, error):

@@ -36,9 +36,12 @@ class Variant:
         except SeqtuneError as error:
             if error.status != "nothing_fits":
                 raise
-        return self.autotuner_with_no_past().best(**sizes)  # all have failed, or none is legal
+        try:
+            return self._with_no_past().best(**sizes)  # all may only have failed
+        except SeqtuneError as error:
+            raise SeqtuneError(f"{error}. The sizes are {dict(sizes)}.", error.status) from None
 
-    def autotuner_with_no_past(self) -> Autotuner:
+    def _with_no_past(self) -> Autotuner:
         return Autotuner(self.autotuner.tuner, 0, [])
 
     def other_than(self, sizes: Sizes, avoided: Collection[Decision]) -> Decision | None:
@@ -47,7 +50,7 @@ class Variant:
             return None
         if (best := self.choose(sizes, may_try=False)) not in avoided:
             return best
-        scratch = self.autotuner_with_no_past()
+        scratch = self._with_no_past()
         try:
             for each in avoided:
                 scratch.record(each, None, **sizes)

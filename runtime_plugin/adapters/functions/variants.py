@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from runtime_plugin.adapters.declared import kernel_name, label_of
+from runtime_plugin.adapters.functions.constraints import names_in
 from runtime_plugin.adapters.functions.identity import default_version, name_of
 from runtime_plugin.adapters.functions.options import Options
 from runtime_plugin.adapters.functions.space import Labels, Space
@@ -44,6 +45,7 @@ class Variants:
         self._untuned = functools.lru_cache(UNTUNED_VARIANTS)(
             lambda *key: Variant(warn, Autotuner(self._bind(*key), 0, []))
         )
+        self._constrained = names_in(*space.constraints)
         model = space.model
         self._variants = model.variants if model else ()
         self._fractions = {
@@ -54,10 +56,9 @@ class Variants:
 
     def check_constraints(self, names: Iterable[str]) -> None:
         """With the names of the sizes known, a mistake need not wait for the first call."""
-        text = " ".join(self._space.constraints)
-        used = [each for name in names for each in (name, name + PER_MILLION) if each in text]
-        if text and not self._space.model:
-            self._space.declare(self._name, used, {})
+        possible = [each for name in names for each in (name, name + PER_MILLION)]
+        if self._space.constraints and not self._space.model:
+            self._space.declare(self._name, filter(self._constrained.__contains__, possible), {})
 
     def find(
         self, described: Mapping[str, Any], passed: Labels
@@ -166,7 +167,10 @@ class Variants:
     def _whole_size(self, name: str, value: Any) -> dict[str, int]:
         if not -math.inf < value < math.inf:
             raise SeqtuneError(f"size {name} is {value}; it must be finite")
-        if not (self._space.model or hasattr(value, "__index__")):
+        if name in self._constrained:  # so it must not be rounded
+            if value != round(value) or abs(value) > LARGEST_SIZE:
+                raise SeqtuneError(f"size {name} is {value}; a constraint needs a 64-bit integer")
+        elif not (self._space.model or hasattr(value, "__index__")):
             self._fractions.add(name)
         if name in self._fractions:
             name, value = name + PER_MILLION, value * 1_000_000 or 1
