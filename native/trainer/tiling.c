@@ -29,6 +29,9 @@ seqtune_status sq_tilings_evaluate(const sq_kernel *kernel, const seqtune_machin
         tiled.keys[SQ_UNROLLED] = sq_is_unrolled(&tiling->tree, &tiled, unrolls);
         launches[row] = status == SEQTUNE_OK &&
                         sq_tiling_launches(&tiled, sq_machine_levels(machine), NULL) == SEQTUNE_OK;
+        if (sq_multiprocessor(sq_machine_levels(machine)))
+            tiled.keys[SQ_SHARED_BYTES] =
+                sq_tiling_shared_bytes(&tiled, sq_machine_levels(machine));
         put(&tree_sizes, tiled.sizes, tiling->tree.size_count);
         for (int at = 0; at < tiling->depth; at++)
             put(&blocks, tiled.blocks[at], tiling->tree.loop_count);

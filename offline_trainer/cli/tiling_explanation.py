@@ -49,4 +49,4 @@ def explain_tiling(
     limit = str(tile_limits(tree, tuner.machine, tiles)[0])
     yield f"It is limited by {limit}: {_LIMITS[limit]}."
     seconds = tile_seconds(tree, tuner.machine, tiles)[0]
-    yield f"The cost model, with no timings, gives it {seconds * 1e3:.3g} ms (simulated)."
+    yield f"The estimator, with no timings, gives it {seconds * 1e3:.3g} ms (simulated)."

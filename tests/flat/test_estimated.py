@@ -12,8 +12,8 @@ from flat.test_tilings import MATMUL, SHAPES, configurations, gpu, launches, sim
 from offline_trainer import train
 from offline_trainer.engine.tiling_costs import tile_seconds
 from offline_trainer.engine.tilings import Tiler
-from offline_trainer.kernels import kernel_of
-from runtime_plugin import Autotuner, Model, SeqtuneError
+from offline_trainer.kernels import kernel_of, kernel_toml
+from runtime_plugin import Autotuner, Machine, Model, SeqtuneError
 
 KEYS = tomllib.loads(MATMUL)
 LARGE = SHAPES[-1]
@@ -140,3 +140,13 @@ def test_map_takes_the_kernel_file(seqtune, model, tmp_path):
     assert "work-groups on 84 multiprocessors" in seqtune(*command, "--explain").out
     model.save(tmp_path / "saved.onnx")
     assert "BM, BN, BK" in seqtune("inspect", tmp_path / "saved.onnx").out
+
+
+def test_explain_gives_the_shared_memory_of_that_architecture(seqtune, tmp_path):
+    one = {"BM": [128], "BN": [128], "BK": [64], "warps": [4], "stages": [3], "order": ["rows"]}
+    (tmp_path / "mm.toml").write_text(kernel_toml(kernel_of(changed(values=one))))
+    for architecture, stages in (("sm_80", 2), ("sm_90", 3)):
+        (tmp_path / "card.toml").write_text(Machine(gpu().levels, "card", architecture).to_toml())
+        sizes = "M=4k", "N=4k", "K=4k", "--machine", tmp_path / "card.toml"
+        said = seqtune("map", tmp_path / "mm.toml", *sizes, "--explain").out
+        assert f"{stages * 256 * 64 * 2:,} bytes of shared memory" in said
