@@ -226,7 +226,10 @@ def read_head(head: list[str], source: str) -> Journal:
         machine = Machine(
             Machine.from_toml(unquote(facts)).levels, unquote(name), *architecture[:1]
         )
-        return Journal(Kernel.from_text(unquote(kernel)), unquote(version), variant, machine)
+        journal = Journal(Kernel.from_text(unquote(kernel)), unquote(version), variant, machine)
+        if variant.keys() != journal.kernel.variants.keys():
+            raise ValueError(names)
+        return journal
     except (ValueError, LookupError, SeqtuneError) as error:
         raise SeqtuneError(f"{source}: has a head that is not one that seqtune wrote") from error
 

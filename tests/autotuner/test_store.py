@@ -195,6 +195,16 @@ def test_train_takes_every_variant_and_each_label_as_it_is(tmp_path):
     assert {dtype: pick.tunables["tile"] for dtype, pick in picks.items()} == ideals
 
 
+def test_train_passes_over_a_call_whose_size_became_a_variant(tmp_path):
+    for n in (100, 5000):
+        run(blur_tuner(store=tmp_path), n)
+    empty = blur_tuner(store=tmp_path, sizes=[], variants={"n": [0]})
+    while (decision := empty.choose()).trial:
+        empty.record(decision, 1e-6)
+    with pytest.warns(UserWarning, match=r"the sizes are n; variants with others \(1\)"):
+        assert offline_trainer.train(tmp_path).bind("smp2").decide(n=900).tunables == {"tile": 64}
+
+
 def test_train_takes_values_that_only_a_later_run_listed(tmp_path):
     run(blur_tuner(store=tmp_path, values={"tile": [4, 8]}), 5000)
     run(blur_tuner(store=tmp_path, values={"tile": [8, 64]}), 90000)

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -82,8 +82,8 @@ def read_store(files: Sequence[str], is_quiet: bool = False) -> list[Stored]:
 def stored_kernel(files: Sequence[str]) -> Kernel:
     """The latest one. Each head may list only the values and the variant that its process met."""
     stored = _of_one_kernel(read_store(files, True), None)
-    latest = stored[0].journal
-    current = [each for each in stored if each.journal.version == latest.version]
+    current = _of_usual_sizes(stored, stored[0].journal.version)
+    latest = current[0].journal
     kernels = [kernel for each in current for kernel in each.kernels]
     variants, values = [each.variants for each in kernels], [each.values for each in kernels]
     literals = {place: text for each in reversed(kernels) for place, text in each.literals.items()}
@@ -109,8 +109,16 @@ def read_sheets(files: Sequence[str], kernel: Kernel | None, version: str | None
             f'{os.path.dirname(files[0]) or os.curdir}: only the latest code version, "'
             f'{versions[0]:.40}", is used. --code-version chooses another: {others}'
         )
-    if version is None:
-        stored = [each for each in stored if each.journal.version == versions[0]]
+    wanted = versions[0] if version is None else version
+    if wanted in versions:  # otherwise the caller says which there are
+        usual = _of_usual_sizes(stored, wanted, kernel)
+        if others := sum(each.journal.version == wanted for each in stored) - len(usual):
+            sizes = ", ".join(usual[0].journal.kernel.sizes) or "none"
+            warn(
+                f"{usual[0].path}: the sizes are {sizes}; variants with others ({others}) "
+                "are not used"
+            )
+        stored = usual
     sheets = [_sheet(each, timings) for each in stored if (timings := _timings(each.journal))]
     if not sheets:
         raise SeqtuneError(f"{stored[0].path}: holds no timings yet, only warm-ups")
@@ -128,6 +136,19 @@ def _of_one_kernel(stored: list[Stored], kernel: Kernel | None) -> list[Stored]:
         f"{folder}: holds the kernels {', '.join(names)}. Name one's files, in quotes: "
         f"'{os.path.join(folder, names[0])}-*{EXTENSION}'"
     )
+
+
+def _of_usual_sizes(
+    stored: list[Stored], version: str, kernel: Kernel | None = None
+) -> list[Stored]:
+    """A model has one list of sizes, and an adapter takes a key of 0 or None for a variant."""
+    current = [each for each in stored if each.journal.version == version]
+    cases: Counter[frozenset[str]] = Counter()
+    for each in current:
+        cases[frozenset(each.journal.kernel.sizes)] += len(each.journal.cases)
+    asked = kernel and set(kernel.sizes)
+    usual = max(cases, key=lambda sizes: (sizes == asked, cases[sizes], len(sizes)))
+    return [each for each in current if usual == set(each.journal.kernel.sizes)]
 
 
 def _timings(journal: Journal) -> list[Timing]:
