@@ -16,10 +16,16 @@ def needs_repeats() -> bool:
             deterministic_mode()
             or is_exporting()
             or torch.jit.is_tracing()
-            or torch.cuda.is_current_stream_capturing()
+            or _is_capturing(torch)
         )
     except (AttributeError, RuntimeError):  # it is still being imported, or has no CUDA
         return False
+
+
+def _is_capturing(torch: Any) -> bool:
+    """Asking would start the driver, after which the program could no longer fork."""
+    is_unstarted = torch.backends.cuda.is_built() and not torch.cuda.is_initialized()
+    return not is_unstarted and bool(torch.cuda.is_current_stream_capturing())
 
 
 def deterministic_mode() -> Callable[[], bool] | None:
