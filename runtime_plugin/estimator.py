@@ -15,7 +15,6 @@ A_ALONG_M: int = lib.SEQTUNE_A_ALONG_M
 B_ALONG_N: int = lib.SEQTUNE_B_ALONG_N
 A_COMPUTED: int = lib.SEQTUNE_A_COMPUTED
 A_KEPT: int = lib.SEQTUNE_A_KEPT
-CHAINED: int = lib.SEQTUNE_CHAINED
 
 LIMITS = tuple(
     from_c(lib.seqtune_limit_name(at)) for at in range(lib.SEQTUNE_TOO_MUCH_SHARED_MEMORY + 1)

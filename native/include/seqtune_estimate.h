@@ -21,8 +21,7 @@ typedef enum seqtune_product_flag {
     SEQTUNE_A_ALONG_M = 2,  /* A is contiguous in memory along m, and not along k */
     SEQTUNE_B_ALONG_N = 4,  /* B is contiguous along n, and not along k */
     SEQTUNE_A_COMPUTED = 8, /* A is a result that the threads hold, and was not just loaded */
-    SEQTUNE_A_KEPT = 16,    /* A is loaded once, before the loop that uses it */
-    SEQTUNE_CHAINED = 32    /* in its loop, one product's result is another's operand */
+    SEQTUNE_A_KEPT = 16     /* A is loaded once, before the loop that uses it */
 } seqtune_product_flag;
 
 /* A product of tiles, A[m, k] by B[k, n], that a work-group's threads do together. The estimator
@@ -33,7 +32,8 @@ typedef struct seqtune_product {
     float m, n, k;
     float element_bytes; /* of an operand. 4 is tf32, unless SEQTUNE_NO_MATRIX_UNITS is set. */
     uint32_t flags;      /* of seqtune_product_flag */
-    float warps_down;    /* those that lie along m; 0 to lay them out as Triton does */
+    float
+        warps_down; /* those that lie along m; 0 for Triton's choice for a product that is alone */
 } seqtune_product;
 
 /* Every count is finite and at least 0, and may be a mean. Only `groups` and `threads` are needed.

@@ -16,18 +16,18 @@ typedef struct sq_tiles {
     const int64_t *unrolled, *shared_bytes, *transposed;
 } sq_tiles;
 
-/* For each row, the kernel's time, which is finite, and a seqtune_limit. Rows with the same sizes
- * are quicker side by side. */
-void sq_tiles_cost(const sq_space *space, const sq_tiles *tiles, double *seconds, uint8_t *limits);
+/* `factors` has a row for each of `trials`, which is at least 1, and so has `seconds`: the time of
+ * each row of tiles, which is finite. `limits` are the last trial's. Rows with the same sizes are
+ * quicker side by side. */
+seqtune_status sq_tiles_cost(const sq_space *space, const sq_tiles *tiles, const double *factors,
+                             size_t trials, double *seconds, uint8_t *limits, seqtune_error *error);
+/* Likewise for `count` launches on a GPU. */
+void sq_counts_cost(const seqtune_counts *counts, size_t count, const seqtune_machine *machine,
+                    const double *factors, size_t trials, double *seconds);
 
 /* Of one thread, under a legal mapping. Writes nothing on a machine with no multiprocessors. */
 void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int64_t *mapping,
                           float *registers, bool *spills);
-
-/* The time of each of `count` launches on a GPU, which is finite, with `factors` on the constants.
- */
-void sq_counts_cost(const seqtune_counts *counts, size_t count, const seqtune_machine *machine,
-                    const double *factors, double *seconds);
 
 /* The value of the constant that sq_constant_name names. */
 double sq_constant_value(size_t index);

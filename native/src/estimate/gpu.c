@@ -7,8 +7,11 @@
 #define STREAMED_DEPTH 32 /* elements of a reduction that the L1 holds, where it has no tile */
 #define VECTOR_ELEMENTS 4
 #define SECOND_BUFFER 0.004f /* the part of the time that switching to a buffer of no use takes */
-#define SPLIT_LAUNCHES 0.5f  /* more: a split reduction's output is zeroed first, or summed after  \
-                              */
+/* Of stencil codes, those taken to interleave. It is enough to settle near ties, and no more. */
+#define INTERLEAVED_SHARE 0.15f
+#define SPLIT_LAUNCHES                                                                             \
+    0.5f /* more: a split reduction's output is zeroed first, or summed after                      \
+          */
 
 /* A reduction with no tile is streamed: by all the threads abreast, if it runs along the rows. */
 static void stream(const sq_case *one, sq_launch *launch, int loop) {
@@ -87,6 +90,24 @@ static float untile(const sq_case *one, bool has_thread_tile, sq_launch *launch,
     return sq_ceil(block / launch->group[loop]);
 }
 
+static sq_launch_time mapping_time(const sq_case *one, const sq_launch *launch, float busiest,
+                                   float buffers) {
+    seqtune_counts counts;
+    sq_launch_count(one, launch, &counts, NULL);
+    counts.busiest = busiest;
+    /* Sequoia's code holds every buffer, whether or not it can use it. */
+    counts.compiled_shared_bytes = buffers * (counts.buffer_bytes + counts.shared_bytes);
+    return sq_gpu_time(&counts, &one->space->gpu, &one->space->constants);
+}
+
+/* Whether neighbouring points read overlapping parts of some array. */
+static bool has_windows(const sq_case *one) {
+    for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++)
+        for (const sq_line *axis = array->axes; axis < array->axes + array->rank; axis++)
+            if (axis->slopes[0] > 0 && sq_window_of(axis) > 1) return true;
+    return false;
+}
+
 sq_launch_time sq_gpu_tree_launch(const sq_case *one, const sq_path *path,
                                   const seqtune_decision *decision) {
     const sq_step_rules *rules = one->problem.rules->step;
@@ -109,12 +130,13 @@ sq_launch_time sq_gpu_tree_launch(const sq_case *one, const sq_path *path,
             busiest *= path->blocks[unit][loop] / path->blocks[device][loop];
         if (rules[device].untiled) busiest *= untile(one, !rules[last].untiled, &launch, loop);
     }
-    seqtune_counts counts;
-    sq_launch_count(one, &launch, &counts, NULL);
-    counts.busiest = busiest;
-    /* Sequoia's code holds every buffer, whether or not it can use it. */
-    counts.compiled_shared_bytes = buffers * (counts.buffer_bytes + counts.shared_bytes);
-    sq_launch_time time = sq_gpu_time(&counts, &one->space->gpu, &one->space->constants);
+    sq_launch_time time = mapping_time(one, &launch, busiest, buffers);
     if (buffers > launch.stages) time.seconds *= 1 + SECOND_BUFFER;
+    if (!has_windows(one)) return time;
+    /* A mapping does not say whether a thread's outputs lie side by side, and a stencil's time
+     * depends on it. Of mappings that are as fast if they do, this prefers those that stay fast. */
+    launch.interleaved = true;
+    double ratio = mapping_time(one, &launch, busiest, buffers).seconds / time.seconds;
+    time.seconds *= sq_exp2(INTERLEAVED_SHARE * sq_log2(sq_clamp((float)ratio, 1, 0x1p20f)));
     return time;
 }

@@ -51,17 +51,17 @@ static block block_of(const tally *t, int index) {
     const sq_line *along = sq_contiguous_axis(t->one, launch, index);
     /* Rows begin at multiples of `aligned` bytes, which bounds a copy's width. */
     float pitch = sq_line_at(along, launch->whole) * t->element;
-    float aligned = sq_power_in(sq_line_at(along, launch->group) * t->element, SQ_LINE_BYTES);
+    float aligned = sq_power_in(sq_line_at(along, launch->group) * t->element, SQ_GPU_LINE_BYTES);
     if (array->rank > 1) aligned = sq_power_in(pitch, aligned);
     block b = {
         .bytes = elements_of(array, launch->group) * t->element,
         .sectors = elements_of(array, t->mean) * t->element,
         .width = sq_most(launch->interleaved ? 0 : sq_least(aligned, SQ_VECTOR_BYTES), t->element)};
     float run = sq_line_at(along, t->mean) * t->element, runs = b.sectors / run;
-    b.lines = b.sectors / SQ_LINE_BYTES;
+    b.lines = b.sectors / SQ_GPU_LINE_BYTES;
     if (run < pitch) {
         b.sectors = runs * sq_most(run, SQ_SECTOR_BYTES);
-        b.lines = runs * sq_most((run + SQ_LINE_BYTES - aligned) / SQ_LINE_BYTES, 1);
+        b.lines = runs * sq_most((run + SQ_GPU_LINE_BYTES - aligned) / SQ_GPU_LINE_BYTES, 1);
     }
     return b;
 }
@@ -69,7 +69,7 @@ static block block_of(const tally *t, int index) {
 /* Threads that stand in short rows touch more lines with each copy. */
 static float scattered_lines(const tally *t) {
     if (!t->launch->interleaved || t->launch->matrix_units) return 1;
-    return sq_most(SQ_LINE_BYTES / (t->own.in_warp[t->one->vector_loop] * t->element), 1);
+    return sq_most(SQ_GPU_LINE_BYTES / (t->own.in_warp[t->one->vector_loop] * t->element), 1);
 }
 
 static void count_output(tally *t, int index) {
@@ -82,6 +82,12 @@ static void count_output(tally *t, int index) {
     if (reads_through_l1(t->launch)) {
         stores = sq_threads_accesses(&t->own, t->one, t->launch, index, &lines);
         b.lines = sq_most(b.lines, stores * lines * t->warps);
+        /* Arrays may overlap, for all that a compiler knows, so a sum in memory is not held back.
+         */
+        if (array->read && t->one->reductions)
+            n->bank_cycles += t->one->space->constants.stored_sums *
+                              t->one->space->constants.line_cycles * n->steps * t->own.depth *
+                              stores * lines * t->warps;
         lines = 1;
     }
     if (t->launch->splits > 1) {
@@ -126,6 +132,12 @@ static void count_input(tally *t, int index) {
         return;
     }
     float loads = b.bytes / b.width / launch->threads;
+    if (launch->interleaved && launch->has_thread_tile && !launch->matrix_units) {
+        /* The threads copy as they stand, so the last of a row's loads has idle ones. */
+        float rows, row = sq_row_of(array, launch->group, &rows);
+        float abreast = sq_least(t->own.ways[t->one->vector_loop], launch->threads);
+        loads = sq_ceil(row / abreast) * sq_ceil(rows * abreast / launch->threads);
+    }
     bool is_shared = launch->has_shared_memory &&
                      (launch->matrix_units || launch->has_thread_tile || is_reused(t, array));
     bool is_ahead = is_shared && !is_kept && launch->stages > 1 && b.width >= SQ_WORD_BYTES;
@@ -179,6 +191,29 @@ static bool moves_reduction(const sq_case *one, const sq_line *axis) {
            (axis->slopes[1] > 0 && sq_reduces(one, axis->loops[1]));
 }
 
+/* Returns the product, `depth` deep, whose result is the A of `last`. Triton lays all the warps of
+ * such a chain along one side, by the shape of its last product; but a wide one's first always
+ * along the rows. Warps for which that side is too short repeat the others' work. */
+static seqtune_product count_chain(tally *t, seqtune_product *last, float depth) {
+    seqtune_counts *n = t->counts;
+    bool is_wide = sq_is_wide(t->one->space->gpu.architecture, last->m, t->warps);
+    float down = last->warps_down ? last->warps_down : is_wide || last->m >= last->n ? t->warps : 1;
+    seqtune_product first = {last->times, last->m, last->k, depth, t->element, last->flags, down};
+    if (!is_wide) last->warps_down = down;
+    last->flags |= SEQTUNE_A_COMPUTED | SEQTUNE_B_ALONG_N;
+    float between = sq_most(first.m / down, SQ_FRAGMENT_ROWS) *
+                    sq_most(first.n * down / t->warps, SQ_FRAGMENT_COLUMNS) /
+                    t->one->space->gpu.lanes;
+    n->arithmetic = n->steps * (t->one->space->constants.chained_instructions * between +
+                                last->m * last->n / t->threads);
+    n->live_registers = between;
+    if (down == t->warps) first.flags |= SEQTUNE_A_KEPT;
+    if (down == t->warps && (!is_wide || first.m >= SQ_FRAGMENT_ROWS * down)) return first;
+    float bytes = first.m * first.n * t->element; /* that pass through shared memory */
+    n->shared_bytes += bytes, n->copied_bytes += n->steps * bytes, n->barriers += 2 * n->steps;
+    return first;
+}
+
 /* With matrix units, a step is a product: the output's last axis gives n, its others m, and the
  * reductions k. If an input is kept and there are flops left over, a product with that input comes
  * first, and its result is this one's A. */
@@ -208,15 +243,7 @@ static void count_products(tally *t, seqtune_product *products) {
     if (launch->is_exact) p.flags = SEQTUNE_NO_MATRIX_UNITS;
     n->products = products, n->product_stride = sizeof *products;
     if (t->kept_elements > 0 && spare >= p.m * p.k) {
-        p.flags |= SEQTUNE_CHAINED;
-        products[n->product_count++] = (seqtune_product){
-            p.times,     p.m, p.k, spare / (p.m * p.k), t->element, p.flags | SEQTUNE_A_KEPT,
-            p.warps_down};
-        p.flags |= SEQTUNE_A_COMPUTED | SEQTUNE_B_ALONG_N;
-        float between = p.m * p.k / t->threads; /* the first one's results, for each thread */
-        n->arithmetic =
-            n->steps * (one->space->constants.chained_instructions * between + sums / t->threads);
-        n->live_registers = between;
+        products[n->product_count++] = count_chain(t, &p, spare / (p.m * p.k));
     } else {
         p.k = sq_most(multiply_adds / (p.m * p.n), 1);
         for (int at = 0; at < one->array_count && one->reductions; at++)

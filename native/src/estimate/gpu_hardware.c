@@ -4,7 +4,8 @@
 
 #define TYPICAL_CLOCK 1.6e9f
 #define TYPICAL_LATENCY 5e-7f
-#define NARROW_FLOPS 256e9f /* a slower multiprocessor has 64 multipliers, and not 128 */
+#define ISSUED_THREADS 128.0f /* in a cycle, even where there are fewer multipliers */
+#define NARROW_FLOPS 256e9f   /* a slower multiprocessor has 64 multipliers, and not 128 */
 
 static float known(double value, float otherwise) {
     return value > 0 ? sq_clamp((float)value, 1e-12f, 1e24f) : otherwise;
@@ -29,6 +30,7 @@ void sq_gpu_init(sq_gpu *gpu, const sq_levels *machine, const sq_constants *c) {
     gpu->latency = c->load_latency * known(device->latency, TYPICAL_LATENCY) / cycle;
     gpu->memory_bytes = c->device_bandwidth *
                         known(device->bandwidth * cycle, kind->memory_bytes * gpu->multiprocessors);
+    gpu->other_instruction = multiply_adds / ISSUED_THREADS;
     gpu->multiply_adds = c->flops * multiply_adds;
     gpu->matrix_multiply_adds =
         c->flops * known(matrix_flops / 2 * cycle, (float)kind->matrix_multiply_adds);

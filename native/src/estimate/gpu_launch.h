@@ -3,6 +3,11 @@
 
 #include "estimate/space.h"
 
+/* The inputs along one axis under one output. */
+static inline float sq_window_of(const sq_line *axis) {
+    return axis->offset + axis->slopes[0] + axis->slopes[1];
+}
+
 typedef struct sq_launch {
     float whole[SEQTUNE_MAX_LOOPS];  /* what the device is given */
     float group[SEQTUNE_MAX_LOOPS];  /* a work-group's tile */

@@ -4,11 +4,8 @@
 
 #include "space/tree_arithmetic.h"
 
-/* A matrix unit multiplies 16 x 8 outputs, 32 bytes deep. */
-#define FRAGMENT_ROWS 16.0f
-#define FRAGMENT_COLUMNS 8.0f
-#define FRAGMENT_BYTES 32.0f
-#define WIDE_WARPS 4.0f /* share each load of B */
+#define HELD_BYTES 128.0f /* along k: the most of an operand that ptxas holds at once */
+#define WIDE_WARPS 4.0f   /* share each load of B */
 
 static float rounded_up(float value, float grain) { return grain * sq_ceil(value / grain); }
 
@@ -31,29 +28,29 @@ static void add_on_multipliers(const seqtune_product *p, const sq_gpu *gpu, floa
     float words = sq_most(p->element_bytes / SQ_WORD_BYTES, 1);
     float loads = p->times * p->k * words * (rows / 4 + columns / sq_least(columns, 4));
     all->arithmetic += p->times * rows * columns * p->k * words;
-    all->shared_loads += loads;
+    all->shared_loads += loads, all->is_wide = false;
+    all->sum_words = sq_most(all->sum_words, rows * columns * words);
     all->bank_cycles += 2 * loads * warps * gpu->lanes / 32;
     all->operand_words = sq_most(all->operand_words, (rows + columns) * p->k * words / 4);
 }
 
 static void add_on_matrix_units(const seqtune_product *p, const sq_gpu *gpu, const sq_constants *c,
                                 float warps, float rate, sq_products *all) {
-    float m = rounded_up(p->m, FRAGMENT_ROWS), n = rounded_up(p->n, FRAGMENT_COLUMNS);
-    float bytes = rounded_up(p->k * p->element_bytes, FRAGMENT_BYTES);
-    bool is_wide = sq_is_wide(gpu->architecture, m, warps), is_chained = p->flags & SEQTUNE_CHAINED;
-    /* Where one product feeds another, Triton lays all warps along one side. */
+    float m = rounded_up(p->m, SQ_FRAGMENT_ROWS), n = rounded_up(p->n, SQ_FRAGMENT_COLUMNS);
+    float bytes = rounded_up(p->k * p->element_bytes, SQ_FRAGMENT_BYTES);
+    bool is_wide = sq_is_wide(gpu->architecture, m, warps);
     float down = p->warps_down >= 1 ? sq_least(p->warps_down, warps)
-                 : is_chained       ? (m >= 64 || m >= n ? warps : 1)
-                 : is_wide          ? sq_least(warps, m / FRAGMENT_ROWS)
-                                    : halved(m, 1.01f * n, warps);
-    float rows = sq_most(m / down, FRAGMENT_ROWS);
-    float columns = sq_most(n * down / warps, FRAGMENT_COLUMNS), outputs = rows * columns * warps;
-    if (is_chained) all->repeats = sq_most(all->repeats, outputs / (m * n));
+                 : is_wide          ? sq_least(warps, m / SQ_FRAGMENT_ROWS)
+                                    : halved(m, 1.01f * n, warps); /* a tie halves the columns */
+    float rows = sq_most(m / down, SQ_FRAGMENT_ROWS);
+    float columns = sq_most(n * down / warps, SQ_FRAGMENT_COLUMNS),
+          outputs = rows * columns * warps;
     float slowness = gpu->architecture->wide_warps && !is_wide ? c->lone_warp_cost : 1;
     all->matrix_cycles += p->times * outputs * bytes / p->element_bytes * slowness /
                           (rate * gpu->matrix_multiply_adds);
-    all->depth += p->times * bytes / FRAGMENT_BYTES;
-    all->is_wide |= is_wide;
+    all->depth += p->times * bytes / SQ_FRAGMENT_BYTES;
+    all->is_wide &= is_wide;
+    all->sum_words = sq_most(all->sum_words, rows * columns / gpu->lanes);
 
     bool is_kept = p->flags & SEQTUNE_A_KEPT && !is_wide;
     bool is_held = is_kept || (p->flags & SEQTUNE_A_COMPUTED && down == warps);
@@ -63,7 +60,8 @@ static void add_on_matrix_units(const seqtune_product *p, const sq_gpu *gpu, con
     if (is_kept) all->kept_words += rows * bytes / words;
     if (!is_wide) {
         all->shared_loads += p->times * (a + b) / (gpu->lanes * SQ_VECTOR_BYTES);
-        all->operand_words = sq_most(all->operand_words, (a + b) / words);
+        all->operand_words =
+            sq_most(all->operand_words, (a + b) / words * sq_least(HELD_BYTES / bytes, 1));
     } else if (p->element_bytes != 2) {
         /* Only 16-bit operands may lie across k. Others are turned an element at a time, on their
          * way to shared memory, and a warp's elements fall in the same few banks. */
@@ -75,7 +73,7 @@ static void add_on_matrix_units(const seqtune_product *p, const sq_gpu *gpu, con
 
 sq_products sq_products_of(const seqtune_counts *counts, const sq_gpu *gpu, const sq_constants *c,
                            float warps) {
-    sq_products all = {.repeats = 1, .element_bytes = SQ_WORD_BYTES};
+    sq_products all = {.is_wide = counts->product_count > 0, .element_bytes = SQ_WORD_BYTES};
     for (size_t at = 0; at < counts->product_count; at++) {
         const seqtune_product *p = sq_product_at(counts, at);
         float rate =

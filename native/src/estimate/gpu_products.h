@@ -10,11 +10,11 @@ typedef struct sq_products {
     float arithmetic, shared_loads; /* instructions of one thread */
     float barriers;
     float depth;         /* matrix instructions that each wait for the one before */
-    float repeats;       /* how often spare warps repeat the work on a chained product's result */
     float kept_words;    /* of one thread: operands that stay in its registers throughout */
     float operand_words; /* of one thread: the most that one product reads */
+    float sum_words;     /* of one thread: the most that one product writes */
     float element_bytes; /* the narrowest */
-    bool is_wide;        /* one of them is */
+    bool is_wide;        /* all of them are */
 } sq_products;
 
 static inline const seqtune_product *sq_product_at(const seqtune_counts *counts, size_t at) {

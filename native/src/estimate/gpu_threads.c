@@ -52,15 +52,10 @@ void sq_threads_init(sq_threads *t, const sq_case *one, const sq_launch *launch)
     t->sums = one->reductions ? t->outputs * rounds : sq_least(t->outputs, PENDING_OUTPUTS);
 }
 
-/* The inputs along one axis under one output. */
-static float window_of(const sq_line *axis) {
-    return axis->offset + axis->slopes[0] + axis->slopes[1];
-}
-
 /* The elements of one axis that a thread's tile reads. Outputs whose windows overlap share them.
  * `apart` is multiplied by what they would read if none did. */
 static float reach(const sq_line *axis, const sq_threads *t, bool interleaved, float *apart) {
-    float span = window_of(axis), all = span;
+    float span = sq_window_of(axis), all = span;
     for (int term = 0; term < 2 && axis->slopes[term] > 0; term++) {
         int loop = axis->loops[term];
         span += axis->slopes[term] * (t->tile[loop] - 1) * (interleaved ? t->ways[loop] : 1);
@@ -84,14 +79,14 @@ static float bank_cycles(const sq_threads *t, const sq_case *one, const sq_launc
                            1 + c->wide_load_cost * (bytes / SQ_WORD_BYTES - 1));
     if (last->slopes[0] == 0) return cycles;
     /* Code can interleave its threads' vectors, but not their overlapping windows. */
-    if (!launch->interleaved && window_of(last) > 1) {
+    if (!launch->interleaved && sq_window_of(last) > 1) {
         float stride = last->slopes[0] * t->tile[along] * element_bytes(one) / bytes;
         float crowd = sq_power_in(stride, SQ_BANK_BYTES / bytes) * readers * bytes / SQ_BANK_BYTES;
         cycles *= *turns = sq_most(crowd / cycles, 1);
     }
     /* A warp that spans rows of a stencil's block finds them in the same banks, unless padded. */
-    bool spans_rows = array->rank > 1 && window_of(last) > 1 &&
-                      sq_power_in(t->ways[along], SQ_LINE_BYTES) < one->space->gpu.lanes;
+    bool spans_rows = array->rank > 1 && sq_window_of(last) > 1 &&
+                      sq_power_in(t->ways[along], SQ_GPU_LINE_BYTES) < one->space->gpu.lanes;
     return spans_rows ? cycles * (1 + c->split_warp_cost) : cycles;
 }
 
@@ -103,7 +98,7 @@ void sq_threads_load_shared(sq_threads *t, const sq_case *one, const sq_launch *
     /* Only a run of neighbours is loaded as vectors, and a reduction's when their turn comes. */
     const sq_line *last = &array->axes[array->rank - 1];
     bool is_run =
-        last->slopes[0] == 0 || (window_of(last) == 1 && last->slopes[0] == 1 &&
+        last->slopes[0] == 0 || (sq_window_of(last) == 1 && last->slopes[0] == 1 &&
                                  !(launch->interleaved && t->ways[last->loops[0]] > 1) &&
                                  !(launch->has_thread_tile && sq_reduces(one, last->loops[0])));
     float vector = is_run ? sq_power_in(row, sq_most(SQ_VECTOR_BYTES / element, 1)) : 1;
@@ -124,7 +119,8 @@ float sq_threads_accesses(const sq_threads *t, const sq_case *one, const sq_laun
         if (axis->slopes[0] == 0) continue;
         int loop = axis->loops[0];
         float stride = axis->slopes[0] * (launch->interleaved ? 1 : t->tile[loop]);
-        float part = axis == along ? sq_least(stride * element_bytes(one) / SQ_LINE_BYTES, 1) : 1;
+        float part =
+            axis == along ? sq_least(stride * element_bytes(one) / SQ_GPU_LINE_BYTES, 1) : 1;
         *lines *= sq_most(t->in_warp[loop] * part, 1);
     }
     return t->tiles * elements;

@@ -17,6 +17,8 @@ typedef struct group {
     sq_products products;
     float slowdown;            /* for want of registers */
     float arithmetic, on_chip; /* its instructions: alone, and with its use of shared memory */
+    float overlap;             /* of its products with its other arithmetic */
+    float spilled;             /* registers of one thread */
     float link;                /* its loads, on the link to the L2 */
     float ends;                /* what comes before its first step and after its last */
 } group;
@@ -34,13 +36,14 @@ static void allot_registers(group *g, sq_launch_time *out) {
     const sq_constants *c = g->c;
     float limit =
         sq_least((float)g->gpu->architecture->thread_registers, g->gpu->registers / g->threads);
-    float data = c->reserved_registers + n->live_registers * g->products.repeats +
-                 c->kept_share * g->products.kept_words;
+    float data = c->reserved_registers + n->live_registers + c->kept_share * g->products.kept_words;
     float staged = n->staged_bytes / sq_most(n->steps, 1) / SQ_WORD_BYTES / g->threads;
     float optional = n->optional_registers + c->fragment_registers * g->products.operand_words +
-                     c->staging_registers * staged + c->address_registers * n->step_loads;
-    float needed = data + c->needed_share * optional;
-    out->registers = sq_least(data + optional, limit);
+                     c->staging_registers * staged;
+    float addresses = c->address_registers * n->step_loads;
+    float needed = data + c->needed_share * optional +
+                   (n->product_count ? c->needed_addresses : c->needed_share) * addresses;
+    out->registers = sq_least(data + optional + addresses, limit);
     if (n->compiled_registers > 0) {
         out->registers = n->compiled_registers;
         needed = n->compiled_spill_bytes > 0
@@ -48,7 +51,11 @@ static void allot_registers(group *g, sq_launch_time *out) {
                      : sq_least(needed, c->unspilled_share * out->registers);
     }
     out->spills = needed > limit;
-    g->slowdown = 1 + c->spill_cost * ((float)together(needed / limit, 1, c->spill_exposure) - 1);
+    float excess = (float)together(needed / limit, 1, c->spill_exposure) - 1;
+    /* Between products, values can wait in memory at the cost of their traffic alone. */
+    float lacking = sq_most((c->reserved_registers + g->products.sum_words) / limit - 1, 0);
+    g->slowdown = 1 + (n->product_count ? c->spilled_sums_cost * lacking : c->spill_cost * excess);
+    g->spilled = n->product_count ? excess * limit : 0;
 }
 
 static float shared_bytes_of(const group *g) {
@@ -73,7 +80,7 @@ static float room_for(const group *g, const sq_launch_time *out) {
 
 /* The unused bytes of a line cost something too. */
 static float weighted_bytes(const sq_constants *c, float bytes, float lines) {
-    return bytes + c->line_waste * sq_most(lines * SQ_LINE_BYTES - bytes, 0);
+    return bytes + c->line_waste * sq_most(lines * SQ_GPU_LINE_BYTES - bytes, 0);
 }
 
 static void find_demand(group *g) {
@@ -81,13 +88,15 @@ static void find_demand(group *g) {
     const sq_constants *c = g->c;
     const sq_products *p = &g->products;
     float issue = g->threads / g->gpu->multiply_adds; /* for one instruction of every thread */
-    float math =
-        p->arithmetic + p->repeats * (n->arithmetic + c->special_instructions * n->special);
+    float math = p->arithmetic + n->arithmetic + c->special_instructions * n->special;
     float others = c->step_instructions * n->steps + c->index_instructions * n->index +
-                   c->load_instructions * (n->shared_loads + p->shared_loads) +
-                   c->copy_instructions * n->loads + c->shuffle_instructions * n->shuffles +
+                   c->load_instructions * n->shared_loads +
+                   c->operand_instructions * p->shared_loads + c->copy_instructions * n->loads +
+                   c->shuffle_instructions * n->shuffles +
                    c->staging_instructions * n->staged_bytes / SQ_WORD_BYTES / g->threads;
+    others *= g->gpu->other_instruction;
     g->arithmetic = issue * (math + others);
+    g->overlap = sq_least(issue * math, p->matrix_cycles);
     if (p->matrix_cycles > 0)
         g->arithmetic = (float)together(
             p->matrix_cycles + issue * (c->matrix_issue * others + c->matrix_wait * math),
@@ -97,6 +106,8 @@ static void find_demand(group *g) {
         n->copied_bytes;
     g->on_chip =
         (float)together(g->arithmetic, banks / g->gpu->bank_bytes, c->pipe_exposure) * g->slowdown;
+    float spills = c->spill_cycles * g->spilled * g->warps * sq_most(n->steps, 1);
+    g->slowdown *= 1 + spills / sq_most(g->on_chip, 1), g->on_chip += spills;
     g->link = weighted_bytes(c, n->load_bytes, n->load_lines) / c->link_bytes;
     g->ends = issue * (c->group_instructions + c->store_instructions * n->stores +
                        c->atomic_instructions * n->atomics) +
@@ -108,23 +119,28 @@ static float lone_cycles(const group *g, float latency) {
     const seqtune_counts *n = g->counts;
     const sq_constants *c = g->c;
     float stalls = g->products.matrix_cycles > 0 ? c->matrix_stall_warps : c->stall_warps;
-    float work = g->on_chip * (sq_most(SQ_SCHEDULERS, g->warps) + stalls) / g->warps +
-                 c->barrier_cycles * (n->barriers + g->products.barriers) +
-                 c->shuffle_cycles * n->shuffles + c->matrix_latency * g->products.depth;
-    float cycles = work + g->link + c->fill * g->gpu->latency +
+    float work = (g->on_chip + c->lockstep * g->overlap) *
+                     (sq_most(SQ_SCHEDULERS, g->warps) + stalls) / g->warps +
+                 c->barrier_cycles * n->barriers + c->product_cycles * g->products.barriers +
+                 c->shuffle_cycles * n->shuffles + c->matrix_latency * g->products.depth +
+                 (n->product_count ? c->arithmetic_latency * (n->arithmetic + n->special) : 0);
+    float cycles = work + g->link + c->warp_cycles * g->warps + c->fill * g->gpu->latency +
                    g->ends * sq_most(SQ_SCHEDULERS / g->warps, 1) +
                    latency * (n->waits + n->pipelined_waits + n->waited_loads / c->loads_in_flight);
     if (n->pipelined_waits <= 1 || n->stages < 2) return cycles;
     /* After the first, such a step takes its work, or its share of a load's round trip. */
     float waits = n->waits + n->pipelined_waits, trip = (work + g->link) / waits + latency;
-    float step =
-        (float)together(work / waits, trip / (n->stages - 1 + c->second_buffer), c->load_exposure);
+    float ahead = n->stages - 2 + c->second_buffer + c->wide_buffer * g->products.is_wide +
+                  c->product_overlap * (1 - waits / sq_most(g->products.barriers, waits));
+    float step = (float)together(work / waits, trip / (1 + ahead), c->load_exposure);
     return cycles - (n->pipelined_waits - 1) * (trip - step);
 }
 
 /* Resident work-groups fill one another's waits. */
-static double wave_cycles(const sq_constants *c, float groups, float busy, float lone) {
-    return busy + together((groups - 1) * busy, sq_most(lone - busy, 0), c->group_exposure);
+static double wave_cycles(const group *g, float groups, float busy, float lone) {
+    const sq_constants *c = g->c;
+    return busy + together((groups - 1) * busy, sq_most(lone - busy, 0),
+                           g->products.matrix_cycles > 0 ? c->matrix_exposure : c->group_exposure);
 }
 
 /* The greatest of the factors by which a launch falls short of its arithmetic. */
@@ -155,14 +171,14 @@ sq_launch_time sq_gpu_time(const seqtune_counts *n, const sq_gpu *gpu, const sq_
         lone_cycles(&g, gpu->latency * (float)(1 + c->queueing * l2 / (l2 + busiest * busy)));
 
     float waves = sq_floor(busiest / resident), rest = busiest - waves * resident;
-    double wave = wave_cycles(c, resident, busy, lone), work = waves * wave;
-    if (rest > 0) work += sq_least(rest, 1) * wave_cycles(c, sq_most(rest, 1), busy, lone);
+    double wave = wave_cycles(&g, resident, busy, lone), work = waves * wave;
+    if (rest > 0) work += sq_least(rest, 1) * wave_cycles(&g, sq_most(rest, 1), busy, lone);
     float occupancy = (float)(work / ((double)busiest * busy)) * g.slowdown;
     float filled = sq_least(n->groups / (busiest * gpu->multiprocessors), 1);
-    if (n->longest > 1)
-        work = together(work + c->tail * (n->longest - 1) * wave, n->longest * lone, 0);
+    /* The longest work-group may start last. */
+    if (n->longest > 1) work = together(work + (n->longest - 1) * wave, n->longest * lone, 0);
     work /= 1 + c->idle_relief * (1 - filled);
-    work = together(work, n->groups, c->group_exposure); /* a GPU starts one in a cycle */
+    work = together(work, c->dispatch_cycles * n->groups, c->l2_exposure);
 
     /* The device's memory comes last, so that it never reorders configurations that share it. */
     double memory = n->memory_bytes / gpu->memory_bytes;

@@ -1,6 +1,6 @@
 #include "estimate/space.h"
 
-static void set_speeds(sq_space *space, const double *factors) {
+void sq_space_scale(sq_space *space, const double *factors) {
     sq_constants *c = &space->constants;
     *c = sq_constants_times(factors);
     sq_speeds_init(&space->assumed, &space->described);
@@ -14,6 +14,7 @@ static void set_speeds(sq_space *space, const double *factors) {
         space->speeds.latency[at] *= c->latency;
     }
     space->cpu = sq_cpu_of(&space->actual, &space->speeds, c);
+    if (sq_has_multiprocessors(space)) sq_gpu_init(&space->gpu, &space->actual, c);
 }
 
 seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_levels *described,
@@ -22,8 +23,7 @@ seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_
                              seqtune_error *error) {
     space->described = *described, space->actual = *actual;
     space->unrolls = false;
-    set_speeds(space, factors);
-    if (sq_has_multiprocessors(space)) sq_gpu_init(&space->gpu, actual, &space->constants);
+    sq_space_scale(space, factors);
     for (int at = 0; at < kernel->variant_count; at++) {
         const sq_value_list *values = &kernel->variants[at].values;
         space->variants[at] = variants ? variants[at] : values->at[0];

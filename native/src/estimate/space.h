@@ -75,6 +75,8 @@ seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_
                              const sq_levels *actual, const int64_t *variants,
                              const double *factors, const seqtune_bind_options *options,
                              seqtune_error *error);
+/* Gives it other factors. */
+void sq_space_scale(sq_space *space, const double *factors);
 /* With the kernel's loops, in its order. False if the sizes overflow, or nothing fits. `sizes` must
  * outlive it. */
 bool sq_case_init(sq_case *one, const sq_space *space, const int64_t *sizes);

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #define LARGEST (INT64_C(1) << 40) /* of any value, so that none is an overflow in disguise */
+/* Times its registers. In triton_matmul_square, every tile with more sums for a thread failed. */
+#define MOST_SPILLED 2
 #define TILED_1_HOPPER_BYTES 200000
 
 void sq_tiling_sizes(const sq_flat_tiling *tiling, const sq_scope *scope, int64_t *sizes) {
@@ -133,12 +135,15 @@ static int64_t tiled_1_shared_bytes(const sq_tiled *tiled, const seqtune_level *
     return tiled->keys[SQ_SHARED_BYTES] + (holds_last_stage ? tiled->buffer_bytes : 0);
 }
 
+static int64_t threads_of(const sq_tiled *tiled) {
+    return tiled->keys[SQ_THREADS] ? tiled->keys[SQ_THREADS] : SQ_USUAL_THREADS;
+}
+
 static bool is_wide(const sq_tiled *tiled, const sq_architecture *gpu) {
-    int64_t threads = tiled->keys[SQ_THREADS] ? tiled->keys[SQ_THREADS] : SQ_USUAL_THREADS;
     bool is_exact = tiled->keys[SQ_MATRIX_UNITS] == SQ_EXACT_UNITS && tiled->element_bytes == 4;
     return !tiled->is_tiled_1 && tiled->keys[SQ_MATRIX_UNITS] &&
            sq_matrix_rate(gpu, (float)tiled->element_bytes, is_exact) > 0 &&
-           sq_is_wide(gpu, (float)tiled->rows, (float)threads / (float)gpu->lanes);
+           sq_is_wide(gpu, (float)tiled->rows, (float)threads_of(tiled) / (float)gpu->lanes);
 }
 
 int64_t sq_tiling_shared_bytes(const sq_tiled *tiled, const sq_levels *machine) {
@@ -171,6 +176,12 @@ seqtune_status sq_tiling_launches(const sq_tiled *tiled, const sq_levels *machin
                        "the first of tiling.blocks needs %" PRId64
                        " bytes of shared memory, and a work-group may have %" PRId64,
                        shared, unit->bytes);
+    int64_t threads = threads_of(tiled), most = MOST_SPILLED * gpu->thread_registers;
+    if (!tiled->is_tiled_1 && sums > most * threads)
+        return sq_fail(error, SEQTUNE_ILLEGAL,
+                       "the first of tiling.blocks has %" PRId64
+                       " sums for each thread, and more than %" PRId64 " do not compile",
+                       sums / threads, most);
     if (gpu->wide_outputs && sums > gpu->wide_outputs && is_wide(tiled, gpu))
         return sq_fail(error, SEQTUNE_ILLEGAL,
                        "the first of tiling.blocks has %" PRId64

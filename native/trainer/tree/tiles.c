@@ -1,8 +1,12 @@
 /* Estimates rows of tilings, on a GPU or a CPU. */
+#include <stdlib.h>
+
 #include "estimate/gpu.h"
 #include "estimate/tiling.h"
 #include "space.h"
 #include "tree_tiles_api.h"
+
+#define CONSTANT_COUNT (sizeof(sq_constants) / sizeof(float))
 
 static void read_row(const sq_tiles *tiles, size_t row, int loops, sq_tiled *tiled) {
     const int64_t *blocks = tiles->blocks + row * tiles->depth * (size_t)loops;
@@ -21,24 +25,36 @@ static void read_row(const sq_tiles *tiles, size_t row, int loops, sq_tiled *til
     tiled->element_bytes = sq_max(tiles->element_bytes[row], 1);
 }
 
-void sq_tiles_cost(const sq_space *shared, const sq_tiles *tiles, double *seconds,
-                   uint8_t *limits) {
-    sq_space space = *shared;
-    size_t width = (size_t)space.rules.kernel->size_count;
+seqtune_status sq_tiles_cost(const sq_space *shared, const sq_tiles *tiles, const double *factors,
+                             size_t trials, double *seconds, uint8_t *limits,
+                             seqtune_error *error) {
+    sq_space *spaces = malloc(trials * sizeof *spaces);
+    if (!spaces) return sq_no_memory(error);
+    for (size_t at = 0; at < trials; at++) {
+        spaces[at] = *shared;
+        sq_space_scale(&spaces[at], factors + at * CONSTANT_COUNT);
+        sq_space_ignore_capacities(&spaces[at]);
+    }
+    size_t width = (size_t)shared->rules.kernel->size_count;
     bool has_case = false;
     sq_case one;
     sq_tiled tiled;
-    sq_space_ignore_capacities(&space);
     for (size_t row = 0; row < tiles->count; row++) {
         const int64_t *sizes = tiles->sizes + row * width;
-        read_row(tiles, row, space.rules.loops, &tiled);
-        space.rules.element_bytes = tiled.element_bytes;
+        read_row(tiles, row, shared->rules.loops, &tiled);
+        for (size_t at = 0; at < trials; at++) spaces[at].rules.element_bytes = tiled.element_bytes;
         if (!row || memcmp(sizes, sizes - width, width * sizeof *sizes))
-            has_case = sq_tiling_case_init(&one, &space, sizes);
-        sq_estimate estimate = {SQ_NEVER, SEQTUNE_BANDWIDTH};
-        if (has_case) estimate = sq_tiled_estimate(&one, &tiled);
-        seconds[row] = estimate.seconds, limits[row] = (uint8_t)estimate.limit;
+            has_case = sq_tiling_case_init(&one, spaces, sizes);
+        for (size_t at = 0; at < trials; at++) {
+            sq_estimate estimate = {SQ_NEVER, SEQTUNE_BANDWIDTH};
+            one.space = &spaces[at];
+            if (has_case) estimate = sq_tiled_estimate(&one, &tiled);
+            seconds[at * tiles->count + row] = estimate.seconds;
+            limits[row] = (uint8_t)estimate.limit;
+        }
     }
+    free(spaces);
+    return SEQTUNE_OK;
 }
 
 void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int64_t *mapping,
@@ -54,10 +70,12 @@ void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int
 }
 
 void sq_counts_cost(const seqtune_counts *counts, size_t count, const seqtune_machine *machine,
-                    const double *factors, double *seconds) {
-    sq_constants constants = sq_constants_times(factors);
-    sq_gpu gpu;
-    sq_gpu_init(&gpu, sq_machine_levels(machine), &constants);
-    for (size_t at = 0; at < count; at++)
-        seconds[at] = sq_gpu_time(&counts[at], &gpu, &constants).seconds;
+                    const double *factors, size_t trials, double *seconds) {
+    for (size_t trial = 0; trial < trials; trial++) {
+        sq_constants constants = sq_constants_times(factors + trial * CONSTANT_COUNT);
+        sq_gpu gpu;
+        sq_gpu_init(&gpu, sq_machine_levels(machine), &constants);
+        for (size_t at = 0; at < count; at++)
+            *seconds++ = sq_gpu_time(&counts[at], &gpu, &constants).seconds;
+    }
 }

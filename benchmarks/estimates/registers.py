@@ -43,7 +43,7 @@ def compare(name, sizes, tile, threads):
     return round(registers), real.registers, spills, real.stack_bytes > CHOSEN_SPILL_BYTES
 
 
-if __name__ == "__main__":
+def report():
     cases = [(name, sizes, *each) for name, sizes, mappings in CASES for each in mappings]
     found = [compare(*case) for case in cases]
     header = ["Kernel", "Sizes", "Tile", "Threads", "Registers", "ptxas", "Spills", "ptxas"]

@@ -1,33 +1,10 @@
-"""The public GPU timings, and what a model's picks are worth on them."""
-
-import os
-from functools import cache
-from pathlib import Path
+"""What a model's picks are worth on the public GPU timings."""
 
 import numpy as np
-import pandas as pd
+from sweeps import machine_of
 
-from offline_trainer.kernels import load_kernel
-from runtime_plugin import Machine
-
-DATA = Path(os.environ["SEQTUNE_DATA"])
 # triton_matmul's names for each set's.
 RENAMED = {f"BLOCK_SIZE_{axis}": f"BLOCK_{axis}" for axis in "MNK"}
-
-
-def kernel_of_set(name):
-    return load_kernel(DATA / "timings" / name / "tiled.toml")
-
-
-@cache
-def table_of(name):
-    folder = DATA / "timings" / name
-    tiles = folder / "tiles.csv.gz"
-    return pd.read_csv(tiles if tiles.exists() else folder / "timings.csv.gz")
-
-
-def machine_of(name):
-    return Machine.load(DATA / "machines" / f"{name}.toml")
 
 
 def for_triton_matmul(table):
@@ -39,7 +16,7 @@ def for_triton_matmul(table):
 def cases_of(table, sizes, tunables):
     """Each case's facts, and its times by configuration. A failure has the slowest time."""
     keys = [name for name in ("machine", "dtype", "a_layout", "b_layout") if name in table]
-    for _, rows in table.groupby([*keys, *sizes]):
+    for _, rows in table.groupby(list(dict.fromkeys([*keys, *sizes]))):
         if rows["time_ms"].notna().any():
             times = rows["time_ms"].fillna(rows["time_ms"].max())
             configurations = rows[list(tunables)].itertuples(index=False, name=None)
@@ -53,7 +30,7 @@ def shares(model, table, count=1, among=None):
     """
     among, tuners, found = table if among is None else among, {}, []
     for case, times in cases_of(table, model.sizes, model.tunables):
-        variant = {name: case[name] for name in model.variants}
+        variant = {name: case[name] for name in model.variants if name in case}
         key = (case["machine"], *variant.values())
         if key not in tuners:
             timed = among.loc[among["machine"] == case["machine"], list(model.tunables)]

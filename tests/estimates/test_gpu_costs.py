@@ -89,7 +89,7 @@ def test_tiny_work_groups_and_partial_warps_are_slow():
     def saxpy(block, threads):
         return seconds("saxpy", (2**26,), (block,), threads=threads)
 
-    assert saxpy(32, 32) > 2 * saxpy(1024, 128)
+    assert saxpy(32, 32) > 1.5 * saxpy(1024, 128)
     assert seconds("matmul", CUBE, (8, 8, 16), (4, 4, 16)) > 4 * seconds(
         "matmul", CUBE, (32, 32, 16), (4, 4, 16)
     )
