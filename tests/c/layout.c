@@ -1,6 +1,7 @@
 /* What programs built against ABI 1 rely on, for 64-bit targets. Lines here are only ever added,
  * but for the size of a struct that has grown. It compiles as C99 and as C++11. */
 #include "seqtune.h"
+#include "seqtune_estimate.h"
 
 #define JOIN(a, b) a##b
 #define NAMED_AFTER(line) JOIN(pin_, line)
@@ -34,6 +35,77 @@ PIN(sizeof(seqtune_merge_counts) == 32);
 PIN(offsetof(seqtune_merge_counts, learned) == 8);
 PIN(offsetof(seqtune_merge_counts, foreign) == 16);
 PIN(offsetof(seqtune_merge_counts, damaged) == 24);
+
+PIN(sizeof(seqtune_product) == 28);
+PIN(offsetof(seqtune_product, times) == 0);
+PIN(offsetof(seqtune_product, m) == 4);
+PIN(offsetof(seqtune_product, n) == 8);
+PIN(offsetof(seqtune_product, k) == 12);
+PIN(offsetof(seqtune_product, element_bytes) == 16);
+PIN(offsetof(seqtune_product, flags) == 20);
+PIN(offsetof(seqtune_product, warps_down) == 24);
+
+PIN(sizeof(seqtune_counts) == 176);
+PIN(offsetof(seqtune_counts, size) == 0);
+PIN(offsetof(seqtune_counts, groups) == 4);
+PIN(offsetof(seqtune_counts, threads) == 8);
+PIN(offsetof(seqtune_counts, stages) == 12);
+PIN(offsetof(seqtune_counts, longest) == 16);
+PIN(offsetof(seqtune_counts, busiest) == 20);
+PIN(offsetof(seqtune_counts, memory_bytes) == 24);
+PIN(offsetof(seqtune_counts, steps) == 28);
+PIN(offsetof(seqtune_counts, arithmetic) == 32);
+PIN(offsetof(seqtune_counts, index) == 36);
+PIN(offsetof(seqtune_counts, special) == 40);
+PIN(offsetof(seqtune_counts, shuffles) == 44);
+PIN(offsetof(seqtune_counts, barriers) == 48);
+PIN(offsetof(seqtune_counts, loads) == 52);
+PIN(offsetof(seqtune_counts, stores) == 56);
+PIN(offsetof(seqtune_counts, atomics) == 60);
+PIN(offsetof(seqtune_counts, shared_loads) == 64);
+PIN(offsetof(seqtune_counts, load_bytes) == 68);
+PIN(offsetof(seqtune_counts, store_bytes) == 72);
+PIN(offsetof(seqtune_counts, load_lines) == 76);
+PIN(offsetof(seqtune_counts, store_lines) == 80);
+PIN(offsetof(seqtune_counts, copied_bytes) == 84);
+PIN(offsetof(seqtune_counts, staged_bytes) == 88);
+PIN(offsetof(seqtune_counts, bank_cycles) == 92);
+PIN(offsetof(seqtune_counts, waits) == 96);
+PIN(offsetof(seqtune_counts, waited_loads) == 100);
+PIN(offsetof(seqtune_counts, pipelined_waits) == 104);
+PIN(offsetof(seqtune_counts, live_registers) == 108);
+PIN(offsetof(seqtune_counts, optional_registers) == 112);
+PIN(offsetof(seqtune_counts, step_loads) == 116);
+PIN(offsetof(seqtune_counts, buffer_bytes) == 120);
+PIN(offsetof(seqtune_counts, shared_bytes) == 124);
+PIN(offsetof(seqtune_counts, compiled_registers) == 128);
+PIN(offsetof(seqtune_counts, compiled_spill_bytes) == 132);
+PIN(offsetof(seqtune_counts, compiled_shared_bytes) == 136);
+PIN(offsetof(seqtune_counts, stalls) == 140);
+PIN(offsetof(seqtune_counts, cache_bytes) == 144);
+PIN(offsetof(seqtune_counts, products) == 152);
+PIN(offsetof(seqtune_counts, product_count) == 160);
+PIN(offsetof(seqtune_counts, product_stride) == 168);
+
+PIN(sizeof(seqtune_estimate) == 32);
+PIN(offsetof(seqtune_estimate, size) == 0);
+PIN(offsetof(seqtune_estimate, limit) == 4);
+PIN(offsetof(seqtune_estimate, seconds) == 8);
+PIN(offsetof(seqtune_estimate, registers) == 16);
+PIN(offsetof(seqtune_estimate, shared_bytes) == 20);
+PIN(offsetof(seqtune_estimate, resident_groups) == 24);
+
+PIN(SEQTUNE_NO_MATRIX_UNITS == 1);
+PIN(SEQTUNE_A_ALONG_M == 2);
+PIN(SEQTUNE_B_ALONG_N == 4);
+PIN(SEQTUNE_A_COMPUTED == 8);
+PIN(SEQTUNE_A_KEPT == 16);
+PIN(SEQTUNE_WAVES == 0);
+PIN(SEQTUNE_OCCUPANCY == 1);
+PIN(SEQTUNE_BANDWIDTH == 2);
+PIN(SEQTUNE_ARITHMETIC == 3);
+PIN(SEQTUNE_TOO_MANY_THREADS == 4);
+PIN(SEQTUNE_TOO_MUCH_SHARED_MEMORY == 5);
 
 PIN(sizeof(seqtune_probe_options) == 32);
 PIN(offsetof(seqtune_probe_options, size) == 0);
