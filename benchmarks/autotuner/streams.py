@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from offline_trainer.kernels import load_kernel
-from runtime_plugin import Machine, Model, Tuner
+from runtime_plugin import Decision, Machine, Model, Tuner
 
 SHAPES, CALLS = 300, 30
 NOISE, SLOW_SHARE, SLOW_FACTOR = 0.05, 1 / 50, 10
@@ -34,6 +34,14 @@ class Recording:
         fields = {"name": kernel.name, "sizes": kernel.sizes, "tunables": kernel.tunables}
         model = Model.declare(fields | {"constraints": kernel.constraints, "values": values})
         return model.bind(self.machine, allow=self.configurations)
+
+    @cached_property
+    def numbers(self) -> dict[tuple[int, ...], int]:
+        """Of the configurations, by their values."""
+        return {tuple(each.values()): at for at, each in enumerate(self.configurations)}
+
+    def number(self, decision: Decision) -> int:
+        return self.numbers[tuple(decision.tunables[name] for name in self.configurations[0])]
 
     def charged(self) -> NDArray[np.float64]:
         """A failure costs as much as the shape's slowest configuration."""
@@ -64,6 +72,10 @@ def data_folder() -> Path:
 @cache
 def _table(name: str) -> pd.DataFrame:
     return pd.read_csv(data_folder() / "timings" / name / "timings.csv.gz")
+
+
+def machines_of(name: str) -> list[str]:
+    return list(_table(name)["machine"].unique())
 
 
 def recording(name: str, machine: str, **variant: str) -> Recording:

@@ -114,7 +114,6 @@ def test_what_cases_learned_orders_the_next_ones_trials():
         assert best_tile(auto, n) == auto.choose(n=n).tunables["tile"] == ideal(n)
 
 
-@pytest.mark.xfail(reason="the search explores too much to end on the very best")
 def test_a_large_space_with_labels_is_searched_and_not_sampled():
     values = {name: [2**power for power in range(8)] for name in "abc"}
     kernel = {"name": "big", "sizes": [], "tunables": [*values, "mode"]}

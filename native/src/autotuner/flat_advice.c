@@ -1,24 +1,26 @@
-/* Advice for a flat kernel. It gathers candidates and the nearest timings, has similarity.c
+/* Advice for a flat kernel. It gathers candidates and the nearest timings, has forecast.c
  * forecast how each candidate differs from what the model expects, and picks one. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "autotuner/advice.h"
+#include "autotuner/forecast.h"
 #include "autotuner/neighbours.h"
 #include "autotuner/race.h"
-#include "autotuner/similarity.h"
 #include "autotuner/space.h"
-#include "flat/offer.h"
+#include "flat/blind.h"
 #include "flat/prior.h"
 #include "flat/ranking.h"
 
 #define SHORTLIST 64     /* untried configurations that come from the model */
-#define MAX_OWN 96       /* observations of the case itself; its neighbours have the rest */
+#define SAMPLE 256       /* untried configurations that are drawn when there is no model */
+#define MOST_DRAWN 8192  /* for them, legal or not */
+#define MAX_OWN 128      /* observations of the case itself; its neighbours have the rest */
 #define MAX_CHANGES 64   /* values of one tunable that are considered at a time */
 #define MAX_CHANGED 256  /* candidates that differ from a good one in one tunable */
 #define CHANGED_TRIALS 2 /* the case's best trials, and its nearest cases' best, to change */
-#define MAX_COLUMNS (2 * SHORTLIST + 2 * SQ_MAX_TRIALS + SQ_MAX_OBSERVATIONS + MAX_CHANGED)
+#define MAX_COLUMNS (SHORTLIST + SAMPLE + 2 * SQ_MAX_TRIALS + SQ_MAX_OBSERVATIONS + MAX_CHANGED)
 
 /* What the model expects at some sizes. */
 typedef struct expectation {
@@ -40,7 +42,7 @@ typedef struct adviser {
     size_t leader;     /* the column of the case's fastest trial, or MAX_COLUMNS */
     seqtune_decision scratch;
     float means[MAX_COLUMNS], variances[MAX_COLUMNS];
-    bool tried[MAX_COLUMNS];
+    bool tried[MAX_COLUMNS], ran_nearby[MAX_COLUMNS];
 } adviser;
 
 /* `model` starts zeroed, and its prior is freed after a failure too. */
@@ -48,7 +50,7 @@ static seqtune_status expect(const seqtune_tuner *tuner, const int64_t *sizes, e
                              seqtune_error *error) {
     sq_space_positive(tuner, sizes, model->sizes);
     sq_ranking_start(&model->ranking, tuner, model->sizes);
-    SQ_TRY(sq_prior_read(&model->ranking, &model->prior, error));
+    if (!sq_is_blind(&model->ranking)) SQ_TRY(sq_prior_read(&model->ranking, &model->prior, error));
     sq_ranking_next(&model->ranking, &model->answer);
     model->least = 1;
     for (size_t at = 0; at < model->prior.pool; at++) {
@@ -111,16 +113,21 @@ static seqtune_status add_shortlist(adviser *self) {
                prior->width * sizeof *prior->rows);
         SQ_TRY(column_of(self, &self->scratch, &column));
     }
-    while (self->columns.count < tried + SHORTLIST / 4 &&
+    while (self->columns.count < tried + SHORTLIST / 4 && !sq_is_blind(&self->model.ranking) &&
            sq_ranking_next(&self->model.ranking, &self->scratch))
         SQ_TRY(column_of(self, &self->scratch, &column));
-    /* At a size that is not positive, the constraints may allow what the model was not asked. */
-    const seqtune_tuner *tuner = self->history->tuner;
-    if (sq_space_positive(tuner, self->sizes, self->model.sizes)) return SEQTUNE_OK;
-    uint32_t count = ((const sq_flat_tuner *)tuner->part)->offered_count;
-    for (uint32_t at = 0; at < count && self->columns.count < tried + 2 * SHORTLIST; at++)
-        if (sq_offer_at(tuner, self->sizes, at, self->scratch.tunables) != SQ_NO_CANDIDATE)
-            SQ_TRY(column_of(self, &self->scratch, &column));
+    return SEQTUNE_OK;
+}
+
+/* Adds configurations from all over the space; other ones at each trial. */
+static seqtune_status add_sample(adviser *self) {
+    uint32_t seed = (uint32_t)self->history->case_count + (self->own ? self->own->trial_count : 0);
+    sq_sampler sampler = {self->history->tuner, self->sizes, .seed = seed};
+    for (size_t had = self->columns.count; self->columns.count < had + SAMPLE;) {
+        uint32_t most = self->columns.count > had ? MOST_DRAWN : UINT32_MAX;
+        if (!sq_sampler_next(&sampler, most, self->scratch.tunables)) break;
+        SQ_TRY(column_of(self, &self->scratch, &(size_t){0}));
+    }
     return SEQTUNE_OK;
 }
 
@@ -144,7 +151,7 @@ static seqtune_status observe(adviser *self, sq_case *of, size_t most) {
     uint32_t row = is_own ? 0 : (uint32_t)forecast->row_count++;
     forecast->rows[row] = of->sizes;
     float noise = is_own ? sq_race_noise(self->history, of) : 0;
-    float variance = is_own ? noise * noise + 1e-5f : SQ_NEIGHBOUR_NOISE;
+    float variance = is_own ? noise * noise + 1e-5f : forecast->settings->run_variance;
     for (uint32_t at = of->trial_count, room = (uint32_t)most - 1; at--;) {
         const sq_trial *trial = &of->trials[at];
         if (!says_something(trial) || (trial != fastest && !room)) continue;
@@ -152,13 +159,14 @@ static seqtune_status observe(adviser *self, sq_case *of, size_t most) {
         size_t column;
         SQ_TRY(column_of(self, decision_of(self, trial), &column));
         if (is_own && trial == fastest) self->leader = column;
+        self->ran_nearby[column] |= !is_own && sq_trial_runs(trial);
         float cost = never_ran(trial)
-                         ? SQ_FAILED_COST
+                         ? forecast->settings->failed_cost
                          : fminf(sq_cost_of_slowdown(trial->log_time - fastest->log_time), 1);
         bool is_vague = sq_trial_runs(trial) <= 1;
         forecast->observations[forecast->observation_count++] = (sq_observation){
             row, (uint32_t)column, cost - trial->expected,
-            is_vague ? SQ_NEIGHBOUR_NOISE : variance / (float)sq_trial_runs(trial)};
+            is_vague ? forecast->settings->run_variance : variance / (float)sq_trial_runs(trial)};
     }
     return SEQTUNE_OK;
 }
@@ -187,6 +195,8 @@ static seqtune_status gather(adviser *self, sq_question question) {
     sq_case *own = self->own, *near[SQ_MAX_NEAR_CASES];
     float distances[SQ_MAX_NEAR_CASES];
     SQ_TRY(expect(self->history->tuner, self->sizes, &self->model, self->error));
+    self->forecast.settings =
+        sq_is_blind(&self->model.ranking) ? &sq_with_no_model : &sq_with_model;
     if (own) note_expected(self, own, &self->model);
     for (uint32_t at = 0; own && at < own->trial_count; at++) {
         size_t column;
@@ -194,6 +204,10 @@ static seqtune_status gather(adviser *self, sq_question question) {
         self->tried[column] = true;
     }
     if (question != SQ_WINNER) SQ_TRY(add_shortlist(self));
+    /* At a size that is not positive, the constraints may allow what the model was not asked. */
+    bool is_positive = sq_space_positive(self->history->tuner, self->sizes, self->model.sizes);
+    if (question != SQ_WINNER && (sq_is_blind(&self->model.ranking) || !is_positive))
+        SQ_TRY(add_sample(self));
     if (own) SQ_TRY(observe(self, own, MAX_OWN));
     size_t count =
         sq_cases_near(self->history, own, self->sizes, SQ_MAX_NEAR_CASES, near, distances);
@@ -201,12 +215,13 @@ static seqtune_status gather(adviser *self, sq_question question) {
         size_t room = SQ_MAX_OBSERVATIONS - self->forecast.observation_count;
         if (room > 2) SQ_TRY(observe(self, near[at], room < MAX_OWN / 2 ? room : MAX_OWN / 2));
     }
-    /* With no model and no [default], the answer is only the first of each list. Once one case has
-     * run it, the others that start before anything is known begin in the middle. */
-    bool starts_blind = question == SQ_NEXT_TRIAL && self->history->entry_count &&
-                        !self->forecast.kernel->has_default;
-    self->forecast.avoids_edges = self->model.ranking.basis == SEQTUNE_FALLBACK &&
-                                  (self->forecast.observation_count || starts_blind);
+    /* With no model and no [default], the answer is only the first of each list. A small space's
+     * first case starts there, as its user would expect, and all others in the middle. */
+    bool may_skip_answer = question == SQ_NEXT_TRIAL && !self->forecast.kernel->has_default &&
+                           (self->history->entry_count || self->history->offered > SHORTLIST);
+    if (self->model.ranking.basis == SEQTUNE_FALLBACK &&
+        (self->forecast.observation_count || may_skip_answer))
+        self->forecast.blind_weight = 1 / (float)self->forecast.row_count; /* timings know better */
     if (question == SQ_WINNER) return SEQTUNE_OK;
     size_t limit = self->columns.count + MAX_CHANGED;
     if (own) SQ_TRY(add_changes(self, sq_race_best(self->history, own), limit));
@@ -261,19 +276,27 @@ static seqtune_status pick_untried(adviser *self, sq_question question,
                                    seqtune_decision *decision) {
     size_t count = self->columns.count;
     bool explores = question == SQ_NEXT_TRIAL && self->leader < count;
-    float most = -INFINITY, caution = self->forecast.observation_count ? SQ_FIRST_CAUTION : 0;
+    const sq_forecast_settings *settings = self->forecast.settings;
+    float most = -INFINITY,
+          caution = self->forecast.observation_count ? settings->first_caution : 0;
+    float exploration =
+        settings->exploration + settings->early_exploration / (float)self->forecast.row_count;
     seqtune_status status = SEQTUNE_EXHAUSTED;
     for (size_t at = 0; at < count; at++) {
         float variance = fmaxf(self->variances[at], 1e-6f);
         float gain = explores ? sq_expected_gain(self->means[self->leader] - self->means[at],
-                                                 SQ_EXPLORATION_WEIGHT * variance) -
-                                    SQ_TRIAL_COST_WEIGHT * self->means[at]
+                                                 exploration * variance) -
+                                    settings->trial_cost_weight * self->means[at]
                               : -self->means[at] - caution * sqrtf(variance);
         if (self->tried[at] || (status == SEQTUNE_OK && !(gain > most))) continue;
         sq_seen_get(&self->columns, at, &self->scratch);
         if (sq_tuner_check(self->history->tuner, self->sizes, &self->scratch, NULL)) continue;
         sq_decision_copy(decision, &self->scratch);
         most = gain, status = SEQTUNE_OK;
+        if (explores)
+            self->own->planned_lost_nearby =
+                self->ran_nearby[at] &&
+                self->means[at] > self->means[self->leader] + SQ_EXPECTED_LOSS;
     }
     return status;
 }

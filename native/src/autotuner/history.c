@@ -123,7 +123,8 @@ seqtune_status sq_history_trial(sq_history *history, sq_case *own, uint32_t conf
     bool legal = sq_tuner_check(history->tuner, own->sizes, &decision, NULL) == SEQTUNE_OK;
     *trial = &own->trials[own->trial_count++];
     **trial = (sq_trial){configuration, (uint32_t)history->entry_count, .legal = legal};
-    own->planned = SQ_NONE;
+    (*trial)->lost_nearby = own->planned == configuration && own->planned_lost_nearby;
+    own->planned = SQ_NONE, own->planned_lost_nearby = false;
     return SEQTUNE_OK;
 }
 

@@ -54,6 +54,7 @@ typedef struct sq_trial {
     uint8_t repeat_count, warm_ups;
     uint8_t misses; /* failures since it last ran, at any sizes */
     bool legal, ran_warm;
+    bool lost_nearby;             /* the nearest cases timed it, and expect it to lose here too */
     bool measured;                /* a benchmarker timed it, so it needs no repeats */
     bool warm_up_counts;          /* it compiled nothing, and so is a run like the repeats */
     bool failed, failed_for_good; /* at the sizes last given to sq_case_focus */
@@ -69,7 +70,7 @@ typedef struct sq_trial {
 
 /* Where a settled case is in its re-checks; see recheck.c. None of it is stored. */
 typedef struct sq_recheck {
-    bool started, has_log[2];
+    bool started, is_favoured, has_log[2];
     uint8_t pairs, lapses;
     int8_t odd_timings;               /* of the incumbent in a row; negative for fast ones */
     uint32_t incumbent, rival, asked; /* configurations, or SQ_NONE */
@@ -90,8 +91,9 @@ typedef struct sq_case {
     int64_t *failures;    /* failures.c's */
     uint32_t failure_count, passing_count;
     uint8_t progress, reopenings; /* in this process */
-    bool exhausted;               /* nothing is left to try */
-    int64_t sizes[];              /* the first that it met */
+    bool planned_lost_nearby;
+    bool exhausted;  /* nothing is left to try */
+    int64_t sizes[]; /* the first that it met */
 } sq_case;
 
 typedef struct sq_history {

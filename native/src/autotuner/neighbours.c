@@ -1,7 +1,7 @@
 #include "autotuner/neighbours.h"
 
 #include "autotuner/race.h"
-#include "autotuner/similarity.h"
+#include "autotuner/forecast.h"
 #include "flat/offer.h"
 
 #define CLOSE 0.1376f /* log2(1.1): sizes within 10% of a case's own may share it */

@@ -20,9 +20,8 @@ size_t sq_race_tried(const sq_case *own) {
     return count;
 }
 
-/* Two processes may name different winners in one round. All who read both must agree. */
-static bool won_later(const sq_history *history, const sq_trial *a, const sq_trial *b) {
-    if (a->round != b->round) return a->round > b->round;
+/* Ties are broken by the values, so that all who read the same lines agree. */
+static bool sorts_first(const sq_history *history, const sq_trial *a, const sq_trial *b) {
     const sq_kernel *kernel = &history->tuner->model->kernel;
     const sq_seen *known = &history->configurations;
     const int64_t *x = known->records + a->configuration * known->record_words;
@@ -38,7 +37,8 @@ const sq_trial *sq_race_winner(const sq_history *history, const sq_case *own) {
     const sq_trial *winner = NULL;
     for (uint32_t at = 0; at < own->trial_count; at++) {
         const sq_trial *trial = &own->trials[at];
-        if (trial->round && trial->legal && (!winner || won_later(history, trial, winner)))
+        if (!trial->round || !trial->legal || (winner && trial->round < winner->round)) continue;
+        if (!winner || trial->round > winner->round || sorts_first(history, trial, winner))
             winner = trial;
     }
     return winner;
@@ -52,10 +52,21 @@ static float cautious_time(const sq_history *history, const sq_case *own, const 
     return count == 2 ? fmaxf(logs[0], logs[1]) : count ? logs[0] + SQ_SINGLE_RUN_DOUBT : INFINITY;
 }
 
+/* Not by cautious_time, which depends on the order of the trials. */
+static const sq_trial *runner_up(const sq_history *history, const sq_case *own) {
+    const sq_trial *best = NULL;
+    for (const sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++)
+        if (sq_trial_usable(trial) && trial->repeat_count &&
+            (!best || trial->log_time < best->log_time ||
+             (trial->log_time == best->log_time && sorts_first(history, trial, best))))
+            best = trial;
+    return best;
+}
+
 static const sq_trial *best_of(const sq_history *history, const sq_case *own, bool heeds_failures) {
     const sq_trial *best = sq_race_winner(history, own);
     if (best && !(heeds_failures && best->failed)) return best;
-    best = NULL;
+    if (best && (best = runner_up(history, own))) return best;
     float least = INFINITY;
     for (const sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++) {
         if (!trial->legal || (heeds_failures ? trial->failed : !sq_trial_runs(trial))) continue;
@@ -188,6 +199,7 @@ const sq_trial *sq_race_repeat(const sq_history *history, const sq_case *own,
         if (trial == leader || !sq_trial_usable(trial)) continue;
         bool contends = may_be_fastest(&race, trial);
         bool is_open = sq_trial_runs(trial) < COMPARABLE_RUNS || latest_entry(trial) < search_ended;
+        is_open &= !(trial->lost_nearby && trial->repeat_count); /* they are its second opinion */
         contested |= contends;
         if ((contends || is_open) && takes_repeats(trial) && (!next || comes_before(trial, next)))
             next = trial;

@@ -134,17 +134,17 @@ typedef enum outcome { UNDECIDED, LOST, WON } outcome;
  * weighs no more than a clear difference. */
 static outcome judge_pair(sq_recheck *check, sq_trial *rival) {
     float difference = check->logs[RIVAL] - check->logs[INCUMBENT];
-    bool was_hopeful = latest_log(check, rival) < check->usual_log - SQ_CHANGED_TIME;
+    /* One that was faster than the incumbent now is must not lose by one disturbed timing. */
+    if (!check->pairs)
+        check->is_favoured = latest_log(check, rival) < check->usual_log - SQ_CHANGED_TIME;
     rival->rechecked_log = check->logs[RIVAL], rival->was_rechecked = true;
     difference = fmaxf(fminf(difference, SQ_PAIR_CLIP), -SQ_PAIR_CLIP);
     check->has_log[INCUMBENT] = check->has_log[RIVAL] = false;
     check->sum += difference, check->squares += difference * difference;
     float count = ++check->pairs, mean = check->sum / count;
-    if (check->pairs == 1 && was_hopeful && difference > 0) { /* perhaps a disturbed timing */
-        check->sum = check->squares = 0;
-        return UNDECIDED;
-    }
-    if (check->sum >= -SQ_WORTH_A_CHANGE * (count - 1)) return LOST;
+    if (check->sum >=
+        (check->is_favoured ? 1.5f * SQ_PAIR_CLIP : 0) - SQ_WORTH_A_CHANGE * (count - 1))
+        return LOST;
     if (check->pairs < SQ_LEAST_PAIRS) return UNDECIDED;
     float variance = fmaxf((check->squares - count * mean * mean) / (count - 1), 0);
     float doubt = sqrtf((variance + SQ_LEAST_NOISE * SQ_LEAST_NOISE) / count);

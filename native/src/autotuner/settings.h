@@ -1,6 +1,6 @@
-/* The autotuner's tuned numbers. They were chosen by replaying streams that docs/results.md does
- * not report: inductor_mm on the H100 in float16 and on the A100 in float32, sgemm_threads on the
- * Xeon, and single cases of gemm_gpu, conv2d_gpu and triton_matmul_square.
+/* The autotuner's tuned numbers. They were chosen by replaying what docs/results.md does not
+ * report: inductor_mm on the H100 in float16 and on the A100 in float32, sgemm_threads on the Xeon,
+ * triton_matmul_square, and the GPUs that benchmarks/autotuner/replay.py leaves out.
  *
  * A cost is a log slowdown that flattens out, as in flat/prior.h. */
 #pragma once
@@ -17,53 +17,55 @@
 
 #define SQ_TIMING_SECONDS 1e-5f /* what a timed call costs in choose and record, from Python */
 #define SQ_CHANGED_TIME 0.2f    /* in log time: four standard deviations of 5% noise */
-#define SQ_WORTH_A_CHANGE 0.02f /* the least lead, in log time, for which a choice is taken back   \
-                                 */
-#define SQ_CHANGE_LEAD 4.0f     /* standard errors beyond that, since a long run has many duels */
-#define SQ_PAIR_CLIP 0.25f      /* the most that one pair's difference counts, in log time */
+#define SQ_WORTH_A_CHANGE                                                                          \
+    0.02f                   /* the least lead, in log time, for which a choice is taken back       \
+                             */
+#define SQ_CHANGE_LEAD 4.0f /* standard errors beyond that, since a long run has many duels */
+#define SQ_PAIR_CLIP 0.25f  /* the most that one pair's difference counts, in log time */
 #define SQ_LEAST_PAIRS 8
 #define SQ_MOST_PAIRS 48
-#define SQ_FAILURE_BACKOFF 4.0f  /* each failure in a row makes a rival wait this much longer */
-#define SQ_DEBT 3.0f             /* timings that a rival may have before it has earned them */
-#define SQ_DEAREST_DUE 64.0f     /* in calls; a dearer timing, such as a compile, must be earned */
+#define SQ_FAILURE_BACKOFF 4.0f /* each failure in a row makes a rival wait this much longer */
+#define SQ_DEBT 3.0f            /* timings that a rival may have before it has earned them */
+#define SQ_DEAREST_DUE 64.0f    /* in calls; a dearer timing, such as a compile, must be earned */
 
-/* ---- The variances of a cost's parts. A part is shared by similar configurations or is one
- * configuration's own, and it holds at all sizes, at nearby sizes or in one case. ---- */
+/* ---- The forecast ---- */
 
-#define SQ_SHARED_EVERYWHERE 0.022f
-#define SQ_SHARED_NEARBY 0.034f
-#define SQ_SHARED_HERE 0.0026f
-#define SQ_OWN_EVERYWHERE 0.002f
-#define SQ_OWN_NEARBY 0.0014f
-#define SQ_OWN_HERE 0.0011f
-#define SQ_CASE_OFFSET 0.19f /* all of a case's costs are known only against its fastest trial */
-#define SQ_MODEL_DOUBT 1.0f  /* the weight of the covariance that the model itself expects */
+#define SQ_CASE_OFFSET 0.19f   /* a variance: a case's costs are known only against its fastest */
+#define SQ_MODEL_DOUBT 1.0f    /* the weight of the covariance that the model itself expects */
+#define SQ_ANSWER_LEAD 0.005f  /* by which decide's answer is expected to beat the rest */
+#define SQ_EXPECTED_LOSS 0.02f /* the cost over the leader's at which a trial is expected to lose  \
+                                */
 
-/* ---- Observations ---- */
-
-#define SQ_NEIGHBOUR_NOISE 0.009f /* the variance of one repeat in another case */
-#define SQ_FAILED_COST 0.36f
-
-/* ---- The distance between cases: the sum of the squared differences of log2 of their sizes ----
- */
-
-#define SQ_REACH 18.0f           /* at which their likeness has halved */
+/* The distance between cases is the sum of the squared differences of log2 of their sizes, and: */
 #define SQ_WORK_WEIGHT 0.28f     /* of the same for the product of their sizes */
 #define SQ_ALIGNMENT_WEIGHT 4.0f /* for each size that is aligned in only one */
 
-/* ---- The distance between configurations, at 1 of which their likeness has halved ---- */
+/* The variances of a cost's parts: those that hold at all sizes, at nearby sizes, and in one case.
+ */
+typedef struct sq_variances {
+    float everywhere, nearby, here;
+} sq_variances;
 
-#define SQ_SLOPE 0.46f         /* from a tunable's least value to its greatest */
-#define SQ_JUMP 0.1f           /* for any change of a tunable */
-#define SQ_PRODUCT_SLOPE 0.14f /* as SQ_SLOPE, for the product of all tunables */
+typedef struct sq_forecast_settings {
+    /* The distance between configurations: */
+    float slope;         /* from a tunable's least value to its greatest */
+    float jump;          /* for any change of it */
+    float label_jump;    /* for a change of one that has labels, or only two values */
+    float product_slope; /* as `slope`, for the product of all tunables */
+    /* Their likeness is a narrow part, 1 / (1 + distance)^2, and this share of a broad one, which
+     * has halved at this distance. */
+    float broad_share, broad_reach;
+    float case_reach;         /* the distance between cases at which their likeness has halved */
+    sq_variances shared, own; /* by similar configurations, and one configuration's own */
+    float run_variance;       /* of a single run, or of one in another case */
+    float failed_cost;
+    /* Picking: */
+    float exploration;       /* the weight of a candidate's variance in its gain */
+    float early_exploration; /* more of it, divided by the number of cases that have a say */
+    float trial_cost_weight; /* of what a trial itself is expected to cost */
+    float first_caution;     /* standard deviations that count against a first choice */
+} sq_forecast_settings;
 
-/* ---- Picking ---- */
-
-/* With no model, the cost expected of each tunable at an end of its range. It is divided by the
- * number of cases that have a say, since their timings know better. */
-#define SQ_EDGE_COST 0.04f
-#define SQ_ANSWER_LEAD 0.005f /* by which decide's answer is expected to beat the rest */
-#define SQ_EXPLORATION_WEIGHT                                                                      \
-    0.55f /* the share of a candidate's variance that counts toward its gain */
-#define SQ_TRIAL_COST_WEIGHT 0.013f /* the weight of what a trial itself is expected to cost */
-#define SQ_FIRST_CAUTION 0.19f      /* standard deviations that count against a first choice */
+/* What is left to learn beside a model is small and smooth. With none, it is the whole landscape.
+ */
+extern const sq_forecast_settings sq_with_model, sq_with_no_model;

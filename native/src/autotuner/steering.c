@@ -107,10 +107,13 @@ static seqtune_status advance(sq_steering *steering, int number, bool may_plan, 
         if (own->planned != SQ_NONE && !(last && last->failed)) own->progress = SQ_RACING;
         if ((*next = own->planned) != SQ_NONE || is_settled(steering, own)) return SEQTUNE_OK;
     }
-    if (!trial && leader) trial = sq_race_repeat(history, own, leader);
+    /* A winner that has failed at these sizes stays the winner at the case's others. Here the
+     * runner-up stands in, with no new race. */
+    bool stands_in = last && last->failed;
+    if (!trial && leader && !stands_in) trial = sq_race_repeat(history, own, leader);
+    if (!trial && leader && !leader->repeat_count) trial = leader;
     if (trial) *next = trial->configuration;
-    /* A winner that has failed at these sizes stays the winner at the case's others. */
-    if (trial || !leader || (last && last->failed)) return SEQTUNE_OK;
+    if (trial || !leader || stands_in) return SEQTUNE_OK;
     seqtune_decision winner;
     winner.size = sizeof winner;
     SQ_TRY(advise(history, own, own->sizes, SQ_WINNER, &winner, error));

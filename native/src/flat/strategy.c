@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "flat/prior.h"
+#include "flat/blind.h"
 #include "flat/ranking.h"
 
 #define MAX_OBSERVED 128  /* later successes, and later failures, no longer change the order */
@@ -42,7 +42,8 @@ static seqtune_status create(const seqtune_tuner *tuner, const int64_t *sizes, v
     if (!search) return sq_no_memory(error);
     memset(search, 0, sizeof *search);
     sq_ranking_start(&search->ranking, tuner, sizes);
-    SQ_TRY(sq_prior_read(&search->ranking, &search->prior, error));
+    SQ_TRY((sq_is_blind(&search->ranking) ? sq_blind_expect : sq_prior_read)(
+        &search->ranking, &search->prior, error));
     size_t pool = search->prior.pool;
     search->variances = malloc(((3 + MAX_OBSERVED) * pool + 1) * sizeof(float));
     if (!search->variances) return sq_no_memory(error);

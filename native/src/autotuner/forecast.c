@@ -1,8 +1,10 @@
-#include "autotuner/similarity.h"
+#include "autotuner/forecast.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "flat/blind.h"
 
 #define ALIGNED 16 /* compilers, Triton among them, specialise on sizes that this divides */
 
@@ -17,7 +19,7 @@ float sq_case_distance(size_t count, const int64_t *a, const float *a_logs, cons
 typedef struct workspace {
     const sq_forecast *forecast;
     float *positions; /* [tunables + 1][columns]; the last row is their sum */
-    float *edges;     /* [columns]: what a column is expected to lose by its extreme values */
+    float *hunches;   /* [columns]: what a column is expected to lose by its values alone */
     float *alike;     /* [observations][columns]: the likeness of configurations */
     float *near;      /* [rows][rows]: the likeness of cases */
     /* [observations][observations + columns + 1]: each observation's covariances with the others
@@ -25,46 +27,56 @@ typedef struct workspace {
     float *matrix;
 } workspace;
 
-/* Labels have no order. Integers lie on a log scale, from 0 for the least to 1 for the most. */
+static bool is_ordered(const sq_forecast *forecast, size_t tunable) {
+    return !forecast->kernel->labelled[tunable] && forecast->kernel->values[tunable].count != 2;
+}
+
+/* Integers lie from 0 for the least to 1 for the most. */
 static void place_columns(const workspace *space) {
     const sq_forecast *forecast = space->forecast;
     size_t columns = forecast->column_count, tunables = (size_t)forecast->kernel->tunable_count;
-    float edge_cost = forecast->avoids_edges ? SQ_EDGE_COST / (float)forecast->row_count : 0;
     float *sums = space->positions + tunables * columns;
     for (size_t tunable = 0; tunable < tunables; tunable++) {
         float *positions = space->positions + tunable * columns, least = INFINITY, most = -INFINITY;
         bool labelled = forecast->kernel->labelled[tunable];
         for (size_t at = 0; at < columns; at++) {
-            float value = (float)forecast->columns[at * tunables + tunable];
-            positions[at] = labelled ? value : copysignf(log2f(fabsf(value) + 0.5f) + 1, value);
+            int64_t value = forecast->columns[at * tunables + tunable];
+            positions[at] = labelled ? (float)value : sq_value_log(value);
             least = fminf(least, positions[at]), most = fmaxf(most, positions[at]);
         }
         for (size_t at = 0; !labelled && most > least && at < columns; at++) {
-            sums[at] += positions[at] = (positions[at] - least) / (most - least);
-            float offset = 2 * positions[at] - 1;
-            space->edges[at] += edge_cost * offset * offset;
+            positions[at] = (positions[at] - least) / (most - least);
+            if (is_ordered(forecast, tunable)) sums[at] += positions[at];
         }
     }
+    sq_blind_costs(forecast->kernel, forecast->columns, columns, forecast->blind_weight,
+                   space->hunches);
 }
 
 static void compare_columns(const workspace *space, size_t with, float *restrict alike) {
-    const sq_kernel *kernel = space->forecast->kernel;
-    size_t columns = space->forecast->column_count, tunables = (size_t)kernel->tunable_count;
+    const sq_forecast *forecast = space->forecast;
+    size_t columns = forecast->column_count, tunables = (size_t)forecast->kernel->tunable_count;
     const float *positions = space->positions + tunables * columns;
+    const sq_forecast_settings settings = *forecast->settings;
     for (size_t at = 0; at < columns; at++) {
         float gap = positions[at] - positions[with];
-        alike[at] = SQ_PRODUCT_SLOPE * gap * gap;
+        alike[at] = settings.product_slope * gap * gap;
     }
     for (size_t tunable = 0; tunable < tunables; tunable++) {
         positions = space->positions + tunable * columns;
-        float slope = kernel->labelled[tunable] ? 0 : SQ_SLOPE;
-        float jump = kernel->labelled[tunable] ? SQ_JUMP + SQ_SLOPE / 2 : SQ_JUMP;
+        bool ordered = is_ordered(forecast, tunable);
+        float slope = ordered ? settings.slope : 0,
+              jump = ordered ? settings.jump : settings.label_jump;
         for (size_t at = 0; at < columns; at++) {
             float gap = positions[at] - positions[with];
             alike[at] += slope * gap * gap + (gap != 0 ? jump : 0);
         }
     }
-    for (size_t at = 0; at < columns; at++) alike[at] = 1 / (1 + alike[at]);
+    for (size_t at = 0; at < columns; at++) {
+        float narrow = 1 / (1 + alike[at]),
+              broad = settings.broad_reach / (settings.broad_reach + alike[at]);
+        alike[at] = (1 - settings.broad_share) * narrow * narrow + settings.broad_share * broad;
+    }
 }
 
 static void compare_rows(const workspace *space, float *logs) {
@@ -77,15 +89,19 @@ static void compare_rows(const workspace *space, float *logs) {
             float distance = sq_case_distance(count, forecast->rows[row], logs + row * count,
                                               forecast->rows[other], logs + other * count);
             space->near[row * rows + other] = space->near[other * rows + row] =
-                1 / (1 + distance / SQ_REACH);
+                1 / (1 + distance / forecast->settings->case_reach);
         }
     }
 }
 
-static float covariance(float near, bool same_row, float alike, bool same_column) {
-    float shared = SQ_SHARED_EVERYWHERE + SQ_SHARED_NEARBY * near + (same_row ? SQ_SHARED_HERE : 0);
-    float own = SQ_OWN_EVERYWHERE + SQ_OWN_NEARBY * near + (same_row ? SQ_OWN_HERE : 0);
-    return alike * shared + (same_column ? own : 0);
+static float sum_of(const sq_variances *parts, float near, bool same_row) {
+    return parts->everywhere + parts->nearby * near + (same_row ? parts->here : 0);
+}
+
+static float covariance(const sq_forecast_settings *settings, float near, bool same_row,
+                        float alike, bool same_column) {
+    float own = sum_of(&settings->own, near, same_row);
+    return alike * sum_of(&settings->shared, near, same_row) + (same_column ? own : 0);
 }
 
 static float doubt(const sq_forecast *forecast, size_t a, size_t b) {
@@ -98,6 +114,7 @@ static float doubt(const sq_forecast *forecast, size_t a, size_t b) {
 
 /* Times are known only against the others of their case, so each row has an unknown offset. */
 static void fill_matrix(const workspace *space) {
+    const sq_forecast_settings settings = *space->forecast->settings;
     const sq_forecast *forecast = space->forecast;
     size_t count = forecast->observation_count, columns = forecast->column_count;
     for (size_t at = 0; at < count; at++) {
@@ -109,7 +126,7 @@ static void fill_matrix(const workspace *space) {
         for (size_t next = at; next < count; next++) {
             const sq_observation *other = &forecast->observations[next];
             bool same_row = other->row == own->row;
-            out[next] = covariance(near[other->row], same_row, alike[other->column],
+            out[next] = covariance(&settings, near[other->row], same_row, alike[other->column],
                                    other->column == own->column) +
                         (same_row ? SQ_CASE_OFFSET : 0);
             if (same_row && !own->row) out[next] += doubt(forecast, own->column, other->column);
@@ -117,9 +134,9 @@ static void fill_matrix(const workspace *space) {
         out[at] += own->variance;
         for (size_t column = 0; column < columns; column++)
             out[count + column] =
-                covariance(near[0], !own->row, alike[column], column == own->column) +
+                covariance(&settings, near[0], !own->row, alike[column], column == own->column) +
                 (own->row ? 0 : doubt(forecast, own->column, column));
-        out[count + columns] = own->residual - space->edges[own->column];
+        out[count + columns] = own->residual - space->hunches[own->column];
     }
 }
 
@@ -148,7 +165,7 @@ seqtune_status sq_forecast_row(const sq_forecast *forecast, size_t rival, float 
         calloc(positions + count * (columns + width) + rows * rows + logs, sizeof(float));
     if (!floats) return sq_no_memory(error);
     workspace space = {forecast, .positions = floats, .alike = floats + positions};
-    space.edges = space.alike - columns;
+    space.hunches = space.alike - columns;
     space.matrix = space.alike + count * columns;
     space.near = space.matrix + count * width;
     place_columns(&space);
@@ -157,11 +174,12 @@ seqtune_status sq_forecast_row(const sq_forecast *forecast, size_t rival, float 
     whiten(space.matrix, count, width);
 
     bool has_rival = rival < columns;
-    float whole = covariance(1, true, 1, true);
+    float whole = covariance(forecast->settings, 1, true, 1, true);
     if (has_rival) compare_columns(&space, rival, variances);
     for (size_t at = 0; at < columns; at++) {
-        float shared = has_rival ? covariance(1, true, variances[at], at == rival) : 0;
-        means[at] = space.edges[at];
+        float shared =
+            has_rival ? covariance(forecast->settings, 1, true, variances[at], at == rival) : 0;
+        means[at] = space.hunches[at];
         variances[at] = has_rival ? 2 * (whole - shared) : whole;
         variances[at] += doubt(forecast, at, at);
         if (has_rival)

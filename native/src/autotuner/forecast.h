@@ -17,7 +17,8 @@ typedef struct sq_observation {
 
 typedef struct sq_forecast {
     const sq_kernel *kernel;
-    bool avoids_edges; /* configurations with extreme values are expected to be slower */
+    const sq_forecast_settings *settings;
+    float blind_weight; /* of what flat/blind.h expects */
     size_t row_count, column_count, observation_count;
     const int64_t *rows[SQ_MAX_OBSERVATIONS + 1]; /* sizes; the first is the row to fill in */
     const int64_t *columns;                       /* tunables */
