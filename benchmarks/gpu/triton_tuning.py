@@ -58,7 +58,7 @@ def first_call(kernel, launch, cache):
 
 def resources(kernel, config, launch):
     try:
-        compiled = load(kernel.fn, config, {}, launch.arguments)
+        compiled = load(kernel.fn, config, (), launch.arguments)
     except Exception as error:
         if not is_launch_failure(error):
             raise

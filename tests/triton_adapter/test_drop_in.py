@@ -360,7 +360,7 @@ def test_torch_compile_gets_the_models_best(monkeypatch, gpu, model):
 def test_any_key_that_triton_takes_will_do(gpu):
     assert choice(on(gpu, key=["x", "BLOCK", "GROUP", "N"]), 4096) is LARGE
     kernel = on(gpu, key=["N", "FLIP"])
-    for flip in (0, None, "", 0.0, ()):
+    for flip in (0, None, "", 0.0, (), tl.constexpr("")):
         assert choice(kernel, 4096, FLIP=flip) is LARGE
     assert choice(on(gpu, key=[]), 4096) is choice(kernel, 2**70) is LARGE
 

@@ -110,6 +110,15 @@ def test_a_kernel_that_cannot_be_read_is_tuned_as_triton_would(gpu, monkeypatch,
     assert "double(" in caplog.text and "not read: TypeError" in caplog.text
 
 
+def test_estimates_that_see_none_of_the_kernels_tunables_prune_nothing(gpu):
+    def ignore(x, y, N, BLOCK: tl.constexpr):
+        pass
+
+    kernel = triton.autotune(CONFIGS, ["N"])(triton.jit(ignore))
+    kernel[(1,)](**arguments())
+    assert gpu.benchmarks == 8 and "no estimate depends on BLOCK" in seqtune.triton.summary()
+
+
 def test_timings_that_contradict_the_estimates_bring_more_trials(gpu):
     tried = []
     for seconds in (gpu.seconds, lambda launch: 1e-3 * launch["BLOCK"] * launch["num_warps"]):

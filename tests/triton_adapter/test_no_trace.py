@@ -154,6 +154,25 @@ def test_descriptors_tuples_and_reinterpreted_tensors(gpu):
 
 
 @triton.jit
+def add_to_each(step, *counts, BLOCK: tl.constexpr, KIND: tl.constexpr):
+    for at in tl.static_range(len(counts)):
+        tl.atomic_add(counts[at], tl.load(step))
+
+
+def test_any_number_of_arguments_and_any_kind_of_value(gpu):
+    def seconds(launch):
+        for each in launch["counts"]:
+            each += 1
+        return 1.0
+
+    gpu.seconds, gpu.computes, counts = seconds, False, [torch.zeros(1) for _ in range(3)]
+    kinds = (tl.constexpr("relu"), tl.float16, None)
+    configs = [triton.Config({"BLOCK": 16, "KIND": kind}) for kind in kinds]
+    autotune(configs, [])(add_to_each)[(1,)](torch.ones(1), *counts)
+    assert gpu.benchmarks == 3 and sum(counts) == 3
+
+
+@triton.jit
 def add_through_table(table, BLOCK: tl.constexpr):
     tl.atomic_add(tl.load(table).to(tl.pointer_type(tl.float32)), 1.0)
 

@@ -34,7 +34,13 @@ def dtype_label(dtypes: Sequence[str]) -> str:
     return "_".join(names if len(set(names)) > 1 else names[:1])
 
 
+def unwrapped(value: Any) -> Any:
+    """The value within a `tl.constexpr`, which has `__index__` whatever it holds."""
+    return value.value if type(value).__name__ == "constexpr" else value
+
+
 def value_of(value: Any) -> int | str:
+    value = unwrapped(value)
     if hasattr(value, "__index__") or (isinstance(value, float) and value.is_integer()):
         return int(value)
     return as_value(str(list(value) if isinstance(value, tuple) else value))

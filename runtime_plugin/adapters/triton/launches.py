@@ -1,7 +1,7 @@
 """What a Triton kernel says about itself, and whether a Config can launch."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 # What Triton's own autotuner passes over. By name, since not every release has all three.
@@ -13,14 +13,14 @@ def is_launch_failure(error: BaseException) -> bool:
     return any(kind.__name__ in _LAUNCH_FAILURES for kind in type(error).__mro__)
 
 
-def load(kernel: Any, config: Any, named_args: Mapping[str, Any], kwargs: Mapping[str, Any]) -> Any:
+def load(kernel: Any, config: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Compiles and loads it, and raises, as a launch would. None if it is interpreted."""
     from triton.runtime.errors import OutOfResources
 
     options = {"grid": None, **kwargs, **config.all_kwargs(), "warmup": True}
     if config.pre_hook:  # it may set what the kernel is compiled for, such as a block's shape
-        config.pre_hook({**named_args, **options})
-    compiled = kernel.run(*named_args.values(), **options)
+        config.pre_hook(dict(zip(kernel.arg_names, args, strict=False)) | options)
+    compiled = kernel.run(*args, **options)
     if compiled is not None:
         compiled._init_handles()
         # Triton checks the threads only when it first loads the kernel.
@@ -36,7 +36,11 @@ def can_launch(
     """None if a compile tells nothing, as when interpreted. Any other error is left for the launch
     to raise."""
     try:
-        return None if kernel is None or load(kernel, config, named_args, kwargs) is None else True
+        return (
+            None
+            if kernel is None or load(kernel, config, [*named_args.values()], kwargs) is None
+            else True
+        )
     except Exception as error:
         return False if is_launch_failure(error) else None
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, Protocol
 
 from runtime_plugin.adapters.triton.configs import rows_of
-from runtime_plugin.adapters.triton.policy import Row, run_trials
-from runtime_plugin.adapters.triton.reader import Facts, facts_of
+from runtime_plugin.adapters.triton.policy import LAUNCH_OPTIONS, run_trials, unseen_tunables
+from runtime_plugin.adapters.triton.reader import Facts, Unreadable, facts_of
 from runtime_plugin.adapters.triton.translation import Ranking
 from runtime_plugin.adapters.triton.trials import Trials
 
@@ -29,6 +29,11 @@ class ByEstimate:
     ) -> None:
         self._estimate, self._first = estimate, estimate({})
         self.configs = [each.config for each in self._first]
+        rows = rows_of(self.configs)
+        varied = {name for name in rows[0] if len({row[name] for row in rows}) > 1}
+        unseen = unseen_tunables(rows, [each.seconds for each in self._first])
+        if unseen and unseen == varied - {*LAUNCH_OPTIONS}:
+            raise Unreadable(f"no estimate depends on {' or '.join(sorted(unseen))}")
         self._compiled = {at for at, config in enumerate(self.configs) if config in compiled}
 
     def try_some(self, trials: Trials, count: int | None) -> str:
@@ -44,7 +49,7 @@ class ByEstimate:
 
         estimates = [each.seconds for each in self._first]
         run_trials(
-            _rows(configs),
+            rows_of(configs),
             estimates,
             compile,
             lambda at: trials.time(configs[at]),
@@ -89,17 +94,13 @@ class Unranked:
             _try_in_order(trials, configs, None)
         else:
             run_trials(
-                _rows(configs),
+                rows_of(configs),
                 [1.0] * len(configs),
                 lambda _: None,
                 lambda at: trials.time(configs[at]),
                 count,
             )
         return f"not read: {self._reason}"
-
-
-def _rows(configs: Sequence[Any]) -> list[Row]:
-    return [tuple(row.values()) for row in rows_of(configs)]
 
 
 def _try_in_order(trials: Trials, configs: Sequence[Any], count: int | None) -> None:

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from runtime_plugin.adapters.triton.autotuned_call import Key, launch
 from runtime_plugin.adapters.triton.gpus import device_getter
 from runtime_plugin.adapters.triton.launches import is_launch_failure
-from runtime_plugin.adapters.triton.tuning import Key, Tuning
+from runtime_plugin.adapters.triton.tuning import Tuning
 
 _LEFT_OUT = object()
 
@@ -24,7 +25,7 @@ class _Answers:
 def run(self: Any, *args: Any, **kwargs: Any) -> Any:
     """A key's first call tunes it. The later ones cost a look-up, and a check of `cache`."""
     if len(self.configs) == 1:
-        return _launch(self, self.configs[0], args, kwargs)
+        return launch(self, self.configs[0], args, kwargs)
     try:
         answers = self._seqtune_answers
     except AttributeError:
@@ -43,12 +44,12 @@ def run(self: Any, *args: Any, **kwargs: Any) -> Any:
     try:
         key, config, options = answers.known[(*quick,)]
         is_settled = self.cache[key] is config
-    except (KeyError, TypeError):
+    except KeyError:
         is_settled = False
     if is_settled:
         try:
             if config.pre_hook is not None:
-                return _launch(self, config, args, kwargs)
+                return launch(self, config, args, kwargs)
             self.best_config = config
             return self.fn.run(*args, **kwargs, **options)
         except Exception as error:
@@ -63,17 +64,9 @@ def _run_slowly(autotuner: Any, quick: Key, args: Sequence[Any], kwargs: dict[st
     """Launches the key's Config, or if that cannot launch, the next best."""
     tuning, answers = Tuning.of(autotuner), autotuner._seqtune_answers
     call = tuning.call(autotuner, quick[0], args, kwargs)
-    config, result = tuning.launch(call, lambda each: _launch(autotuner, each, args, kwargs))
+    config, result = tuning.launch(call)
     if answers.keys_read == list(autotuner.keys):
         answers.known[quick] = call.key, config, config.all_kwargs()
     else:
         autotuner._seqtune_answers = _Answers(autotuner)
     return result
-
-
-def _launch(autotuner: Any, config: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    autotuner.best_config = config
-    if config.pre_hook is not None:
-        named = dict(zip(autotuner.arg_names, args, strict=False))
-        config.pre_hook({**named, **kwargs, **config.all_kwargs()})
-    return autotuner.fn.run(*args, **kwargs, **config.all_kwargs())

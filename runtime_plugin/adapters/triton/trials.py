@@ -1,10 +1,11 @@
 """Compiles and times Configs on the arguments of one call, and leaves no trace in them."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from runtime_plugin.adapters.triton.autotuned_call import AutotunedCall
 from runtime_plugin.adapters.triton.launches import is_launch_failure, load
 from runtime_plugin.adapters.triton.reader import Unreadable, WritesElsewhere, accesses
 from runtime_plugin.adapters.triton.saved_tensors import (
@@ -29,11 +30,9 @@ class Trials:
     again: memory that is out of reach, as behind a table of pointers, need not be restored.
     """
 
-    def __init__(
-        self, autotuner: Any, named: dict[str, Any], kwargs: dict[str, Any], may_repeat: bool
-    ) -> None:
-        self._autotuner, self._named, self._kwargs = autotuner, named, kwargs
-        self.arguments = arguments_of(named, kwargs)
+    def __init__(self, call: AutotunedCall, may_repeat: bool) -> None:
+        autotuner = call.autotuner
+        self._call, self._autotuner, self._arguments = call, autotuner, call.arguments
         self._has_hooks = autotuner.user_defined_pre_hook or autotuner.user_defined_post_hook
         self._may_repeat = may_repeat or self._has_hooks
         self._saved = SavedTensors()
@@ -48,10 +47,10 @@ class Trials:
             if not self.compiled:
                 wait_for_gpu()  # what other streams are yet to write must not be put back
             self.compiled[id(config)] = None
-            with self._undoing(self.arguments if config.pre_hook else ()):
+            with self._undoing(self._arguments if config.pre_hook else ()):
                 try:
-                    kernel = self._autotuner.fn
-                    self.compiled[id(config)] = load(kernel, config, self._named, self._kwargs)
+                    kernel, call = self._autotuner.fn, self._call
+                    self.compiled[id(config)] = load(kernel, config, call.args, call.kwargs)
                 except Exception as error:
                     if is_launch_failure(error):
                         self._failed.add(id(config))
@@ -73,7 +72,7 @@ class Trials:
     def finish(self, winner: Any) -> None:
         """The hook's last call, as Triton makes it."""
         with self._undoing(self._written_by_hooks(winner)):
-            arguments = {**self._named, **self._kwargs, **winner.all_kwargs()}
+            arguments = self._call.named | self._call.kwargs | winner.all_kwargs()
             self._autotuner.pre_hook(arguments, reset_only=True)
 
     def _benchmark(self, config: Any) -> Any:
@@ -89,8 +88,8 @@ class Trials:
                     memory.copy_(copy)
 
             try:
-                with replaced(autotuner, nargs=self._named, post_hook=post_hook):
-                    return autotuner._bench(*self._named.values(), config=config, **self._kwargs)
+                with self._call.lent(post_hook=post_hook):
+                    return autotuner._bench(*self._call.args, config=config, **self._call.kwargs)
             except Exception as error:
                 if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
                     raise CannotTime("the benchmarker has no memory") from None
@@ -99,19 +98,20 @@ class Trials:
                 raise
 
     def _accesses(self, config: Any) -> tuple[Collection[str], Collection[str]]:
-        """The arguments that it reads, and those that it writes. All, if that is not known."""
+        """The arguments that it reads, and those that it writes. All, if that is not known;
+        but none is then taken as read if runs may repeat, so that they are timed as by Triton."""
         try:
-            return accesses(self._autotuner.fn, config, self.arguments)
+            return accesses(self._autotuner.fn, config, self._arguments)
         except WritesElsewhere as error:
             if not self._may_repeat:
                 raise CannotTime(str(error)) from None
         except Unreadable:
             pass
-        return self.arguments, self.arguments
+        return () if self._may_repeat else self._arguments, self._arguments
 
     def _written_by_hooks(self, config: Any) -> Collection[str]:
         unknown = self._has_hooks or config.pre_hook
-        return self.arguments if unknown else self._autotuner.reset_to_zero
+        return self._arguments if unknown else self._autotuner.reset_to_zero
 
     def _fed_back(self, read: Collection[str], written: Collection[str]) -> list[Any]:
         """Tensors that one run writes and the next would read. They are restored after each run, or
@@ -124,7 +124,7 @@ class Trials:
         return [each for each in outputs if any(overlap(each, other) for other in inputs)]
 
     def _pointers(self, names: Collection[str]) -> list[Any]:
-        return list(pointers_in(each for name, each in self.arguments.items() if name in names))
+        return list(pointers_in(each for name, each in self._arguments.items() if name in names))
 
     @contextmanager
     def _undoing(self, names: Collection[str]) -> Iterator[None]:
@@ -140,21 +140,5 @@ class Trials:
             yield
         finally:
             if pointers:
+                wait_for_gpu()
                 self._saved.restore()
-
-
-def arguments_of(named: Mapping[str, Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a call of `run`, by name."""
-    every = {**named, **kwargs}
-    return {name: every[name] for name in every if name not in ("grid", "warmup")}
-
-
-@contextmanager
-def replaced(autotuner: Any, **attributes: Any) -> Iterator[None]:
-    """Triton's methods read the call, and the hooks, from the autotuner."""
-    earlier = {name: getattr(autotuner, name, None) for name in attributes}
-    vars(autotuner).update(attributes)
-    try:
-        yield
-    finally:
-        vars(autotuner).update(earlier)

@@ -6,42 +6,32 @@ import threading
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import triton
 from triton.runtime.autotuner import Autotuner as TritonAutotuner
 
 from runtime_plugin.adapters.triton import summary
+from runtime_plugin.adapters.triton.autotuned_call import AutotunedCall, Key
 from runtime_plugin.adapters.triton.estimates import Estimates
 from runtime_plugin.adapters.triton.gpus import machines_by_device
 from runtime_plugin.adapters.triton.launches import (
-    constexpr_names,
     default_arguments,
     is_launch_failure,
-    jit_function,
 )
+from runtime_plugin.adapters.triton.listeners import announce
 from runtime_plugin.adapters.triton.orders import ByEstimate, ByModel, Order, Unranked
+from runtime_plugin.adapters.triton.reader import Unreadable, reading
 from runtime_plugin.adapters.triton.settings import Settings
 from runtime_plugin.adapters.triton.timing import why_not_now
-from runtime_plugin.adapters.triton.trials import CannotTime, Trials, arguments_of, replaced
+from runtime_plugin.adapters.triton.trials import CannotTime, Trials
 from runtime_plugin.adapters.triton.winners import Case, Winners
 from runtime_plugin.errors import SeqtuneError
 from runtime_plugin.machine import Machine
 
-Key = tuple[Any, ...]
-
 # One kernel is tuned at a time: its autotuner holds the call, and two would slow each other.
 _lock = threading.RLock()
 os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
-
-
-class Call(NamedTuple):
-    autotuner: Any  # Triton's
-    key: Key  # in its `cache`
-    machine: Machine
-    named: dict[str, Any]  # the positional arguments
-    kwargs: dict[str, Any]
 
 
 class _Pick(NamedTuple):
@@ -76,21 +66,17 @@ class Tuning:
 
     def call(
         self, autotuner: Any, device: int, args: Sequence[Any], kwargs: dict[str, Any]
-    ) -> Call:
-        """The key is Triton's own, on the first kind of GPU that the kernel meets."""
-        named = dict(zip(autotuner.arg_names, args, strict=False))
-        given = {name: v for name, v in {**named, **kwargs}.items() if name in autotuner.arg_names}
-        key = [given[name] for name in autotuner.keys if name in given]
-        key += [str(each.dtype) for each in given.values() if hasattr(each, "dtype")]
+    ) -> AutotunedCall:
+        """Its key is Triton's own, on the first kind of GPU that the kernel meets."""
         try:
             machine = self._machines[device]
         except Exception as error:  # a back end whose driver tells less than NVIDIA's and AMD's
             self._warn(autotuner, f"cannot describe its device: {type(error).__name__}: {error}")
             machine = self._machines[device] = Machine.host()
         kind = self._kinds.setdefault(machine, (f"device {device}",) if self._kinds else ())
-        return Call(autotuner, (*key, *kind), machine, named, kwargs)
+        return AutotunedCall(autotuner, args, kwargs, machine, kind)
 
-    def launch(self, call: Call, launch: Callable[[Any], Any]) -> tuple[Any, Any]:
+    def launch(self, call: AutotunedCall) -> tuple[Any, Any]:
         """The Config that launched, and its result. If none does, the last error is raised."""
         failed: list[Any] = []
         with _lock:
@@ -98,7 +84,7 @@ class Tuning:
             pick = next(picks)
             while True:
                 try:
-                    result = launch(pick.config)
+                    result = call.launch(pick.config)
                     break
                 except Exception as error:
                     failed.append(pick.config)
@@ -108,7 +94,7 @@ class Tuning:
             self._keep(call, pick)
         return pick.config, result
 
-    def _picks(self, call: Call, failed: list[Any]) -> Iterator[_Pick]:
+    def _picks(self, call: AutotunedCall, failed: list[Any]) -> Iterator[_Pick]:
         """The best first. Each is asked for only if those before it are in `failed`."""
         autotuner = call.autotuner
         not_now = "it is only compiled" if call.kwargs.get("warmup") else why_not_now()
@@ -126,7 +112,7 @@ class Tuning:
             return
         case = self._case(call, configs)
         if case and not failed and (winner := case.winner(configs)):
-            self._tell_listener(call, winner, {}, None)
+            announce(call, winner, {}, None)
             yield _Pick(winner, "timed before, at these sizes or close ones", [winner], [winner])
         order = by_model or self._by_estimate(call, configs)
         untimed = not_now or ("trials=0" if self._settings.trials == 0 else "")
@@ -140,18 +126,15 @@ class Tuning:
         for config in (each for each in order.configs if each not in failed):
             yield _Pick(config, f"not timed: {untimed}", configs, [*failed, config], not not_now)
 
-    def _keep(self, call: Call, pick: _Pick) -> None:
+    def _keep(self, call: AutotunedCall, pick: _Pick) -> None:
         (call.autotuner.cache if pick.is_final else self._guesses)[call.key] = pick.config
         if call.key in self._timed:
             self._timed[call.key] = pick.config
         if pick.reason:
-            code = _compiled_for(call)
-            offered, compiled = (
-                {*pick.offered} - self._offered[code],
-                {*pick.compiled} - self._compiled[code],
-            )
-            self._offered[code] |= offered
-            self._compiled[code] |= compiled
+            offered = {*pick.offered} - self._offered[call.code]
+            compiled = {*pick.compiled} - self._compiled[call.code]
+            self._offered[call.code] |= offered
+            self._compiled[call.code] |= compiled
             name = call.autotuner.base_fn.__name__
             summary.note(name, call.key, pick.config, len(compiled), len(offered), pick.reason)
 
@@ -161,18 +144,18 @@ class Tuning:
             self._timed.clear()
             self.winners.forget()
 
-    def _pruned(self, call: Call) -> list[Any]:
+    def _pruned(self, call: AutotunedCall) -> list[Any]:
         prune = call.autotuner.early_config_prune
         own = getattr(prune, "callers_own", prune)
-        with replaced(call.autotuner, nargs=call.named, early_config_prune=own):
+        with call.lent(early_config_prune=own):
             configs = list(call.autotuner.prune_configs(call.kwargs))
         if not configs:
             raise SeqtuneError(f"pruning left {call.autotuner.base_fn.__name__} no Config")
         return configs
 
-    def _by_model(self, call: Call, configs: list[Any]) -> ByModel | None:
+    def _by_model(self, call: AutotunedCall, configs: list[Any]) -> ByModel | None:
         if translation := self._settings.translation:
-            arguments = {**call.named, **call.kwargs}
+            arguments = call.named | call.kwargs
             try:
                 return ByModel(
                     translation.rank(configs, arguments, call.machine, call.autotuner.fn)
@@ -181,23 +164,22 @@ class Tuning:
                 self._warn(call.autotuner, f"is tuned with no model: {error}")
         return None
 
-    def _by_estimate(self, call: Call, configs: list[Any]) -> Order:
+    def _by_estimate(self, call: AutotunedCall, configs: list[Any]) -> Order:
         kernel, grid = call.autotuner.fn, call.kwargs.get("grid", ())
-        arguments = arguments_of(call.named, call.kwargs)
         try:
-            estimates = Estimates(kernel, configs, grid, arguments, call.machine)
-            return ByEstimate(estimates.ranked, self._compiled[_compiled_for(call)])
-        except SeqtuneError as error:
+            with reading():
+                estimates = Estimates(kernel, configs, grid, call.arguments, call.machine)
+                return ByEstimate(estimates.ranked, self._compiled[call.code])
+        except Unreadable as error:
             return Unranked(configs, str(error).partition("\n")[0])
 
-    def _case(self, call: Call, configs: list[Any]) -> Case | None:
+    def _case(self, call: AutotunedCall, configs: list[Any]) -> Case | None:
         """None if Triton's disk cache is to keep the timings, or nothing can."""
         autotuner = call.autotuner
         tritons = getattr(TritonAutotuner, "check_disk_cache", None)
         if getattr(type(autotuner), "check_disk_cache", None) is not tritons:
             return None
-        arguments = arguments_of(call.named, call.kwargs)
-        complete = {**arguments, **default_arguments(autotuner.fn), **arguments}
+        complete = {**call.arguments, **default_arguments(autotuner.fn), **call.arguments}
         try:
             return self.winners.case(autotuner, configs, complete, call.machine)
         except SeqtuneError as error:
@@ -205,12 +187,14 @@ class Tuning:
                 self._warn(autotuner, f"cannot keep its timings in the store: {error}")
             return None
 
-    def _time(self, call: Call, order: Order, configs: list[Any], case: Case | None) -> _Pick:
+    def _time(
+        self, call: AutotunedCall, order: Order, configs: list[Any], case: Case | None
+    ) -> _Pick:
         autotuner, picks = call.autotuner, []
 
         def benchmark() -> None:
             begun = time.time()
-            trials = Trials(autotuner, call.named, call.kwargs, self._settings.may_repeat)
+            trials = Trials(call, self._settings.may_repeat)
             reason = order.try_some(trials, self._settings.trials)
             timed = [each for each in configs if id(each) in trials.milliseconds]
             winner = min(timed, key=trials.seconds)
@@ -234,40 +218,10 @@ class Tuning:
             benchmark()
         seconds = autotuner.bench_time if picks else None
         pick = picks[0] if picks else _Pick(autotuner.cache[call.key])
-        self._tell_listener(call, pick.config, autotuner.configs_timings, seconds)
+        announce(call, pick.config, autotuner.configs_timings, seconds)
         return pick
-
-    def _tell_listener(self, call: Call, config: Any, timings: Any, seconds: float | None) -> None:
-        """As Triton does. `seconds` is None if the winner was known."""
-        autotuner = call.autotuner
-        knobs = getattr(getattr(triton, "knobs", None), "autotuning", None)
-        if listener := getattr(knobs, "listener", None):
-            listener(
-                fn=jit_function(autotuner.fn),
-                key=call.key,
-                best_config=config,
-                configs_timings=timings,
-                duration=seconds,
-                cache_hit=seconds is None,
-            )
-        prints = knobs.print if knobs else os.environ.get("TRITON_PRINT_AUTOTUNING") == "1"
-        if prints and seconds is not None:
-            print(
-                f"Triton autotuning for function {autotuner.base_fn.__name__},\n"
-                f"with key as {call.key},\n"
-                f"finished after {seconds:.2f}s,\n"
-                f"best config selected: {config};"
-            )
 
     def _warn(self, autotuner: Any, message: str) -> None:
         if not self._has_warned:
             self._has_warned = True
             warnings.warn(f"seqtune: {autotuner.base_fn.__name__} {message}", RuntimeWarning, 2)
-
-
-def _compiled_for(call: Call) -> Key:
-    """Calls that agree on this share compiled code, but for the alignment of their arguments."""
-    arguments = {**call.named, **call.kwargs}
-    constants = map(arguments.get, constexpr_names(call.autotuner.fn))
-    dtypes = (each.dtype for each in arguments.values() if hasattr(each, "dtype"))
-    return (call.machine, *map(repr, constants), *map(str, dtypes))

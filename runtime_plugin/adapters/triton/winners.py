@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from runtime_plugin.adapters.declared import declare, digest, label_of, values_in
-from runtime_plugin.adapters.triton.configs import DTYPE, dtype_label, rows_of
+from runtime_plugin.adapters.triton.configs import DTYPE, dtype_label, rows_of, unwrapped
 from runtime_plugin.adapters.triton.launches import constexpr_names, jit_function, source_text
 from runtime_plugin.adapters.triton.translation import TENSOR_DTYPES
 from runtime_plugin.autotuner import Autotuner
@@ -166,7 +166,7 @@ def _read_key(
     """Positive integers are sizes. Flags, names and the tensors' data types are variants."""
     sizes, variant = {}, {}
     for name in keys:
-        value = arguments[name]
+        value = unwrapped(arguments[name])
         if hasattr(value, "data_ptr"):  # its text, or its number, would wait for the GPU
             continue
         label = label_of(value)
