@@ -10,7 +10,7 @@ from offline_trainer.feedback import progress
 from offline_trainer.learn.network import Network
 
 _TOGETHER = 4  # lessons in one step
-_RATE, _DECAY, _SPARSITY = 6e-3, 1e-3, (1e-6, 0.0)
+_RATE, _DECAY, _SPARSITY = 6e-3, 1e-3, (3e-6, 3e-6)
 # In log time: the slowdown at which a configuration's error counts a quarter, the error past which
 # it counts linearly, the spread of the soft pick, and the largest slowdown that is told apart.
 _NEAR, _HUBER, _SOFTNESS, _WORST = 0.25, 0.05, 0.04, 3.0

@@ -15,6 +15,8 @@ from offline_trainer.learn.tiled.ranker import Lesson
 _CASES, _CONFIGURATIONS = 32, 96  # in one lesson
 _SIZES = 30_000  # drawn at once, at an effort of 1
 _SURVEYED_CONTEXTS, _SURVEYED_CASES = 48, 12
+# Listed by a model with no timings. `bind` weighs each, and three times as many gain 0.002.
+_MOST_UNTIMED = 128
 _MOST_MARKED = 48  # timed configurations that get an input of their own
 MOST_MACHINES = 32  # likewise, timed machines
 _TIMED_SHARES = 0.4, 0.65  # of the lessons, for timed machines: with few cases, and with many
@@ -57,8 +59,10 @@ class Teacher:
         self._usual = space.usual
         sample = distinct(np.vstack([timed[:_MOST_MARKED], sample]))
         sample, listed = survey(space, sample, self._learns, log_seconds, random)
-        self.listed = distinct(np.vstack([timed, sample[listed]]))
-        self.pool = distinct(np.vstack([self.listed, sample]))
+        self.pool = distinct(np.vstack([timed, sample[listed], sample]))
+        self.listed = distinct(
+            np.vstack([timed, sample[listed[: None if seen else _MOST_UNTIMED]]])
+        )
 
     def draw_sizes(self, count: int, timed_share: float) -> Integers:
         """That share of them is timed, or near what was timed."""

@@ -29,8 +29,8 @@ from runtime_plugin import Machine, Model, SeqtuneError
 
 _LESSONS, _STEPS = 1400, 6000  # at an effort of 1
 _MOST_LESSONS = 8000
-_WIDTHS = 96, 128  # of the two hidden layers; the second for longer training
-_PROBES = 96
+_WIDTHS = 96, 128  # of the two hidden layers; the second for longer training on timings
+_PROBES = 64  # half as many again gain 0.001, and slow `bind`
 _TRIED_CONTEXTS = 12
 
 
@@ -61,7 +61,7 @@ def train_tiled(
         count = int(np.clip(_LESSONS * work, 100, _MOST_LESSONS))
         lessons = [teacher.lesson() for _ in progress(range(count), "Simulating")]
         ranges = input_ranges(lessons)
-        width = _WIDTHS[work >= 2]
+        width = _WIDTHS[seen is not None and work >= 2]
         network = train_ranker(lessons, ranges, width, max(int(_STEPS * work), 50), random)
         estimator = as_regressor(network.raw_layers())
         proto = export_graph(estimator, len(ranges))

@@ -2,26 +2,40 @@
  * the model's probe sizes best, so a decision scores few and there are few distinct answers. */
 #include <stdlib.h>
 
+#include "base/wide.h"
 #include "flat/offer.h"
 #include "flat/tiled/tiled.h"
 
 #define LEADING 32
 #define ALL_LEAD 64 /* with no more than this many allowed, there is no need to choose */
 #define BATCH (2 * SQ_MAX_SLOTS)
-#define MOST_TRIED                                                                                 \
-    65536             /* positions in [values], where too few listed candidates are permitted      \
-                       */
+/* Positions in [values], where too few listed candidates are permitted. */
+#define MOST_TRIED 65536
 #define HOPELESS 2.0f /* the regret, in log time, of a candidate that is not legal */
 
-/* Candidates come in a stream of any length. Whenever the batch is full, its better half stays. */
+/* Candidates come in a stream of any length. Whenever the batch is full, its better half stays.
+ * It takes no more memory than it needs: in a new process, each page costs more than its use. */
 typedef struct selection {
-    sq_group groups[BATCH / SQ_GROUP], spare[SQ_MAX_SLOTS / SQ_GROUP];
-    sq_case probes[SQ_MAX_PROBES];
-    float regrets[SQ_MAX_PROBES][BATCH];
+    size_t count, room; /* candidates */
     uint32_t candidates[BATCH];
-    size_t count;
-    _Alignas(64) float scratch[];
+    sq_group *groups; /* the start of one block with the next three */
+    sq_case *probes;
+    float *regrets; /* [probes][room] */
+    float *scratch;
 } selection;
+
+static bool reserve(selection *s, const seqtune_model *model, size_t candidates, size_t probes) {
+    size_t groups = ((candidates < BATCH ? candidates : BATCH) + SQ_GROUP - 1) / SQ_GROUP;
+    s->count = 0, s->room = groups * SQ_GROUP;
+    size_t floats = probes * s->room + sq_model_bound_size(model);
+    s->groups = aligned_alloc(64, groups * sizeof *s->groups + probes * sizeof *s->probes +
+                                      floats * sizeof(float));
+    if (!s->groups) return false;
+    s->probes = (sq_case *)(s->groups + groups);
+    s->regrets = (float *)(s->probes + probes);
+    s->scratch = s->regrets + probes * s->room;
+    return true;
+}
 
 static void mark_illegal(const seqtune_tuner *tuner, selection *s) {
     const sq_kernel *kernel = &tuner->model->kernel;
@@ -36,76 +50,103 @@ static void mark_illegal(const seqtune_tuner *tuner, selection *s) {
             sq_scope scope = sq_flat_scope(tuner, sizes, tunables);
             if (launches ? sq_broken_constraint(kernel, &scope) != NULL
                          : !sq_flat_permits(tuner, sizes, tunables))
-                s->regrets[probe][at] = INFINITY;
+                s->regrets[probe * s->room + at] = INFINITY;
         }
     }
 }
 
-static void find_regrets(const seqtune_tuner *tuner, selection *s) {
+SQ_INLINE void to_regrets(float *row, size_t count) {
+    float least = INFINITY;
+    for (size_t at = 0; at < count; at++) least = row[at] < least ? row[at] : least;
+    for (size_t at = 0; at < count; at++)
+        row[at] = row[at] - least < HOPELESS ? row[at] - least : HOPELESS;
+}
+
+/* Takes the candidate that most lowers the probes' total regret, of which `left` is left. */
+SQ_INLINE uint16_t take_leading(const selection *s, size_t probes, float *left, bool *taken) {
+    size_t count = s->count, best = count;
+    float totals[BATCH];
+    memset(totals, 0, count * sizeof *totals);
+    for (size_t probe = 0; probe < probes; probe++) {
+        const float *restrict row = s->regrets + probe * s->room, most = left[probe];
+        for (size_t at = 0; at < count; at++) /* the small term breaks ties toward a good average */
+            totals[at] += (row[at] < most ? row[at] : most) + 1e-4f * row[at];
+    }
+    for (size_t at = 0; at < count; at++)
+        if (!taken[at] && (best == count || totals[at] < totals[best])) best = at;
+    for (size_t probe = 0; probe < probes; probe++)
+        if (s->regrets[probe * s->room + best] < left[probe])
+            left[probe] = s->regrets[probe * s->room + best];
+    taken[best] = true;
+    return (uint16_t)best;
+}
+
+/* Turns the scores into regrets, and puts the candidates in order: first the leading ones, and
+ * then the others by how close they come to winning anywhere. */
+SQ_INLINE void put_in_order(selection *s, size_t probes, uint16_t *order) {
+    size_t count = s->count, leading = 0;
+    float left[SQ_MAX_PROBES], closest[BATCH];
+    bool taken[BATCH] = {0};
+    for (size_t at = 0; at < count; at++) closest[at] = HOPELESS;
+    for (size_t probe = 0; probe < probes; probe++) {
+        float *restrict row = s->regrets + probe * s->room;
+        to_regrets(row, count);
+        for (size_t at = 0; at < count; at++)
+            closest[at] = row[at] < closest[at] ? row[at] : closest[at];
+        left[probe] = HOPELESS;
+    }
+    for (; leading < count && leading < LEADING; leading++)
+        order[leading] = take_leading(s, probes, left, taken);
+    for (size_t at = 0; at < count; at++) closest[at] = taken[at] ? INFINITY : closest[at];
+    for (size_t at = 0; at < count; at++) { /* counting those ahead vectorises; a sort would not */
+        uint32_t ahead = 0;
+        for (size_t other = 0; other < at; other++) ahead += closest[other] <= closest[at];
+        for (size_t other = at; other < count; other++) ahead += closest[other] < closest[at];
+        if (!taken[at]) order[leading + ahead] = (uint16_t)at;
+    }
+}
+
+SQ_WIDE void put_in_order_wide(selection *s, size_t probes, uint16_t *order) {
+    put_in_order(s, probes, order);
+}
+
+/* Moves the best SQ_MAX_SLOTS, in order, to `groups` and `candidates`. */
+static void keep_best(const seqtune_tuner *tuner, selection *s, sq_group *groups,
+                      uint32_t *candidates) {
     size_t probes = sq_tiled_of(tuner)->probe_count;
     for (size_t probe = 0; probe < probes; probe++)
         sq_groups_score(tuner->model->kernel.tiling, s->groups, s->count, &s->probes[probe],
-                        s->regrets[probe]);
+                        s->regrets + probe * s->room);
     if (((const sq_flat_model *)tuner->model->part)->reads_sizes) mark_illegal(tuner, s);
-    for (size_t probe = 0; probe < probes; probe++) {
-        float *row = s->regrets[probe], least = INFINITY;
-        for (size_t at = 0; at < s->count; at++) least = row[at] < least ? row[at] : least;
-        for (size_t at = 0; at < s->count; at++)
-            row[at] = row[at] - least < HOPELESS ? row[at] - least : HOPELESS;
-    }
-}
-
-static size_t take_least(const float *values, bool *taken, size_t count) {
-    size_t best = count;
-    for (size_t at = 0; at < count; at++)
-        if (!taken[at] && (best == count || values[at] < values[best])) best = at;
-    taken[best] = true;
-    return best;
-}
-
-/* Each leading one most lowers the probes' total regret. The others follow by how close they come
- * to winning anywhere. */
-static void keep_best(const seqtune_tuner *tuner, selection *s) {
-    size_t probes = sq_tiled_of(tuner)->probe_count, count = s->count, kept = 0;
-    float left[SQ_MAX_PROBES], merits[BATCH];
-    bool taken[BATCH] = {0};
-    uint32_t candidates[SQ_MAX_SLOTS];
-    find_regrets(tuner, s);
-    for (size_t probe = 0; probe < probes; probe++) left[probe] = HOPELESS;
-    for (; kept < count && kept < SQ_MAX_SLOTS; kept++) {
-        for (size_t at = 0; kept <= LEADING && at < count; at++)
-            merits[at] = kept < LEADING ? 0 : HOPELESS;
-        for (size_t probe = 0; kept <= LEADING && probe < probes; probe++) {
-            const float *restrict row = s->regrets[probe], most = left[probe];
-            if (kept < LEADING) /* the small term breaks ties toward what is good on average */
-                for (size_t at = 0; at < count; at++)
-                    merits[at] += (row[at] < most ? row[at] : most) + 1e-4f * row[at];
-            else
-                for (size_t at = 0; at < count; at++)
-                    merits[at] = row[at] < merits[at] ? row[at] : merits[at];
-        }
-        size_t best = take_least(merits, taken, count);
-        for (size_t probe = 0; kept < LEADING && probe < probes; probe++)
-            if (s->regrets[probe][best] < left[probe]) left[probe] = s->regrets[probe][best];
+    uint16_t order[BATCH];
+    if (sq_is_wide_cpu())
+        put_in_order_wide(s, probes, order);
+    else
+        put_in_order(s, probes, order);
+    if (s->count > SQ_MAX_SLOTS) s->count = SQ_MAX_SLOTS;
+    for (size_t at = 0; at < s->count; at++) {
         sq_member member;
-        sq_group_get(s->groups, best, &member);
-        sq_group_put(s->spare, kept, &member);
-        candidates[kept] = s->candidates[best];
+        sq_group_get(s->groups, order[at], &member);
+        sq_group_put(groups, at, &member);
+        candidates[at] = s->candidates[order[at]];
     }
-    memcpy(s->groups, s->spare, (kept + SQ_GROUP - 1) / SQ_GROUP * sizeof *s->groups);
-    memcpy(s->candidates, candidates, kept * sizeof *candidates);
-    s->count = kept;
 }
 
-static void gather(seqtune_tuner *tuner, selection *s) {
-    const sq_flat_tuner *bound = tuner->part;
-    size_t listed = ((const sq_flat_model *)tuner->model->part)->listed.count;
-    for (uint32_t place = 0; place < bound->offered_count; place++) {
-        if (!bound->offered &&
-            ((place == listed && s->count >= LEADING) || (place > listed && s->count == BATCH) ||
-             place == listed + MOST_TRIED))
-            break;
-        if (s->count == BATCH) keep_best(tuner, s);
+static void copy_slots(size_t count, const sq_group *groups, const uint32_t *candidates,
+                       sq_group *to_groups, uint32_t *to_candidates) {
+    memcpy(to_groups, groups, (count + SQ_GROUP - 1) / SQ_GROUP * sizeof *groups);
+    memcpy(to_candidates, candidates, count * sizeof *candidates);
+}
+
+/* Offers the candidates at the places from `from` up to `to`, until `enough` are held. */
+static void gather(seqtune_tuner *tuner, selection *s, uint32_t from, uint32_t to, size_t enough) {
+    sq_flat_tuner *bound = tuner->part;
+    sq_group *slots = sq_tiled_bound(tuner)->groups;
+    for (uint32_t place = from; place < to && s->count < enough; place++) {
+        if (s->count == BATCH) {
+            keep_best(tuner, s, slots, bound->holders);
+            copy_slots(s->count, slots, bound->holders, s->groups, s->candidates);
+        }
         int64_t tunables[SEQTUNE_MAX_TUNABLES];
         uint32_t candidate = sq_offer_at(tuner, NULL, place, tunables);
         if (candidate == SQ_NO_CANDIDATE) continue;
@@ -118,23 +159,35 @@ static void gather(seqtune_tuner *tuner, selection *s) {
     }
 }
 
-seqtune_status sq_tiled_fill_slots(seqtune_tuner *tuner, seqtune_error *error) {
+/* From the first `first` places, and then from those up to `last`. */
+static seqtune_status fill_from(seqtune_tuner *tuner, uint32_t first, uint32_t last,
+                                seqtune_error *error) {
     const sq_tiled_model *own = sq_tiled_of(tuner);
     sq_flat_tuner *bound = tuner->part;
-    selection *s = aligned_alloc(64, sizeof *s + sq_model_bound_size(tuner->model) * sizeof(float));
-    if (!s) return sq_no_memory(error);
-    s->count = 0;
     bool chooses = !bound->offered || bound->offered_count > ALL_LEAD;
-    for (size_t at = 0; chooses && at < own->probe_count; at++)
+    size_t probes = chooses ? own->probe_count : 0;
+    selection s;
+    if (!reserve(&s, tuner->model, last, probes)) return sq_no_memory(error);
+    for (size_t at = 0; at < probes; at++)
         sq_case_vector(tuner, own->probes + at * (size_t)tuner->model->kernel.size_count,
-                       &s->probes[at]);
-    gather(tuner, s);
-    if (chooses) keep_best(tuner, s);
-    bound->slot_count = (uint32_t)s->count;
-    bound->leading = chooses && s->count > LEADING ? LEADING : bound->slot_count;
-    memcpy(bound->holders, s->candidates, s->count * sizeof *s->candidates);
-    memcpy(sq_tiled_bound(tuner)->groups, s->groups,
-           (s->count + SQ_GROUP - 1) / SQ_GROUP * sizeof *s->groups);
-    free(s);
+                       &s.probes[at]);
+    gather(tuner, &s, 0, first, SIZE_MAX);
+    gather(tuner, &s, first, last, BATCH);
+    if (chooses)
+        keep_best(tuner, &s, sq_tiled_bound(tuner)->groups, bound->holders);
+    else
+        copy_slots(s.count, s.groups, s.candidates, sq_tiled_bound(tuner)->groups, bound->holders);
+    bound->slot_count = (uint32_t)s.count;
+    bound->leading = chooses && s.count > LEADING ? LEADING : bound->slot_count;
+    free(s.groups);
     return SEQTUNE_OK;
+}
+
+seqtune_status sq_tiled_fill_slots(seqtune_tuner *tuner, seqtune_error *error) {
+    const sq_flat_tuner *bound = tuner->part;
+    uint32_t listed = ((const sq_flat_model *)tuner->model->part)->listed.count;
+    uint32_t all = bound->offered_count, first = bound->offered ? all : listed;
+    SQ_TRY(fill_from(tuner, first, first, error));
+    if (bound->slot_count >= LEADING || first == all) return SEQTUNE_OK;
+    return fill_from(tuner, first, all - first > MOST_TRIED ? first + MOST_TRIED : all, error);
 }
