@@ -1,4 +1,5 @@
-/* A settled choose against decide, in turns, for each kind of model. */
+/* A settled choose against decide, in turns, for each kind of model. The last column is a program
+ * that times its re-checks: all that choose and record then take, for each call. */
 #define _POSIX_C_SOURCE 200809L
 #include <seqtune.h>
 #include <stdio.h>
@@ -6,6 +7,8 @@
 #include <time.h>
 
 enum { SHAPES = 256, CALLS = 100000, TURNS = 15 };
+enum { DECIDE, CHOOSE, RECHECKED, WAYS };
+#define SECONDS 1e-3 /* that a call is said to take */
 
 static seqtune_error error = SEQTUNE_ERROR_INIT;
 static int64_t shapes[SHAPES][3];
@@ -20,30 +23,45 @@ static double now(void) {
     return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
 }
 
-static void compare(const char *title, seqtune_model *model, const seqtune_machine *machine) {
-    seqtune_tuner *tuner;
+static seqtune_autotuner *settled(const seqtune_tuner *tuner) {
     seqtune_autotuner *autotuner;
     seqtune_decision decision = SEQTUNE_DECISION_INIT;
-    check(seqtune_model_bind(model, machine, NULL, &tuner, &error));
     check(seqtune_autotuner_create(tuner, 4, NULL, &autotuner, &error));
     for (int at = 0; at < SHAPES; at++)
         for (int is_trial = 1; is_trial;) {
             check(seqtune_autotuner_choose(autotuner, shapes[at], 3, &decision, &is_trial, &error));
-            check(seqtune_autotuner_record(autotuner, shapes[at], 3, &decision, 1, &error));
+            check(seqtune_autotuner_record(autotuner, shapes[at], 3, &decision, SECONDS, &error));
         }
-    double least[2] = {1e18, 1e18};
-    for (int turn = 0; turn < 2 * TURNS; turn++) {
+    return autotuner;
+}
+
+static void compare(const char *title, seqtune_model *model, const seqtune_machine *machine) {
+    seqtune_tuner *tuner;
+    check(seqtune_model_bind(model, machine, NULL, &tuner, &error));
+    seqtune_autotuner *autotuners[] = {settled(tuner), settled(tuner)};
+    seqtune_decision decision = SEQTUNE_DECISION_INIT;
+
+    double least[WAYS] = {1e18, 1e18, 1e18};
+    for (int turn = 0; turn < WAYS * TURNS; turn++) {
+        int way = turn / TURNS, is_trial;
+        if (way != RECHECKED) way = turn % 2; /* these two in turn */
         double start = now();
-        for (int call = 0; call < CALLS && turn % 2 == 0; call++)
+        for (int call = 0; call < CALLS && way == DECIDE; call++)
             check(seqtune_tuner_decide(tuner, shapes[call % SHAPES], 3, &decision, &error));
-        for (int call = 0; call < CALLS && turn % 2; call++)
-            check(seqtune_autotuner_choose(autotuner, shapes[call % SHAPES], 3, &decision, NULL,
-                                           &error));
+        for (int call = 0; call < CALLS && way != DECIDE; call++) {
+            const int64_t *sizes = shapes[call % SHAPES];
+            check(seqtune_autotuner_choose(autotuners[way == RECHECKED], sizes, 3, &decision,
+                                           &is_trial, &error));
+            if (is_trial && way == RECHECKED)
+                check(
+                    seqtune_autotuner_record(autotuners[1], sizes, 3, &decision, SECONDS, &error));
+        }
         double each = (now() - start) / CALLS;
-        if (each < least[turn % 2]) least[turn % 2] = each;
+        if (each < least[way]) least[way] = each;
     }
-    printf("| %s | %.0f ns | %.0f ns | %.2f |\n", title, least[0], least[1], least[1] / least[0]);
-    seqtune_autotuner_free(autotuner);
+    printf("| %s | %.0f ns | %.0f ns | %.2f | %.0f ns |\n", title, least[DECIDE], least[CHOOSE],
+           least[CHOOSE] / least[DECIDE], least[RECHECKED]);
+    for (int at = 0; at < 2; at++) seqtune_autotuner_free(autotuners[at]);
     seqtune_tuner_free(tuner);
     seqtune_model_free(model);
 }
@@ -58,7 +76,7 @@ int main(int argc, char **argv) {
     levels[0].children = 108, levels[0].bytes = INT64_C(40) << 30;
     levels[1].children = 1024, levels[1].bytes = 166912, levels[1].lanes = 32;
     check(seqtune_machine_create("gpu", levels, 3, sizeof *levels, &machine, &error));
-    puts("| Model | `decide` | Settled `choose` | Ratio |\n|---|---|---|---|");
+    puts("| Model | `decide` | Settled `choose` | Ratio | With re-checks |\n|---|---|---|---|---|");
 
     const int64_t values[] = {16, 32, 64, 128};
     seqtune_declaration kernel = SEQTUNE_DECLARATION_INIT;

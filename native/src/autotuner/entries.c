@@ -33,10 +33,14 @@ static uint32_t append(sq_history *history, sq_entry entry, const int64_t *sizes
     return (uint32_t)number;
 }
 
+static bool has_winner(const sq_case *own) {
+    for (uint32_t at = 0; at < own->trial_count; at++)
+        if (own->trials[at].round) return true;
+    return false;
+}
+
 static void note_win(sq_history *history, sq_case *own, sq_trial *trial, const sq_entry *entry) {
-    bool had_winner = false;
-    for (uint32_t at = 0; at < own->trial_count; at++) had_winner |= own->trials[at].round > 0;
-    history->is_upset |= had_winner || own->failure_count;
+    history->is_upset |= has_winner(own) || own->failure_count;
     trial->round = entry->number, trial->tried = entry->tried, trial->offered = entry->offered;
     own->progress = SQ_AS_STORED, own->replacement = SQ_NONE;
 }
@@ -53,6 +57,8 @@ seqtune_status sq_history_add(sq_history *history, sq_entry entry, uint32_t conf
     uint32_t number = append(history, entry, sizes);
     if (entry.kind == SQ_WON) note_win(history, own, trial, &entry);
     if (entry.kind < SQ_FAILED) sq_trial_add_run(history, own, trial, number);
+    /* Where the winner has failed, any timing may change the runner-up. */
+    history->is_upset |= own->failure_count && has_winner(own);
     return SEQTUNE_OK;
 }
 

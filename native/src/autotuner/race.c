@@ -84,10 +84,13 @@ const sq_trial *sq_race_favourite(const sq_history *history, const sq_case *own)
     return own->trial_count ? best_of(history, own, false) : NULL;
 }
 
-const sq_trial *sq_race_untimed(const sq_case *own) {
-    for (uint32_t at = 0; at < own->trial_count; at++)
-        if (sq_trial_usable(&own->trials[at]) && !sq_trial_runs(&own->trials[at]))
-            return &own->trials[at];
+const sq_trial *sq_race_untimed(const sq_case *own, bool takes_warm_ups) {
+    for (uint32_t at = 0; at < own->trial_count; at++) {
+        const sq_trial *trial = &own->trials[at];
+        if (sq_trial_usable(trial) &&
+            !(takes_warm_ups ? sq_trial_runs(trial) : trial->repeat_count))
+            return trial;
+    }
     return NULL;
 }
 

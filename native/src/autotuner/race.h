@@ -13,8 +13,9 @@ const sq_trial *sq_race_winner(const sq_history *history, const sq_case *own);
 const sq_trial *sq_race_best(const sq_history *history, const sq_case *own);
 /* The same, with no regard to failures at any particular sizes. NULL if nothing has run. */
 const sq_trial *sq_race_favourite(const sq_history *history, const sq_case *own);
-/* The first trial that has not failed and has no run that counts, or NULL. */
-const sq_trial *sq_race_untimed(const sq_case *own);
+/* The first trial that has not failed and has no timing, or NULL. A warm-up that counts may stand
+ * for one. */
+const sq_trial *sq_race_untimed(const sq_case *own, bool takes_warm_ups);
 
 /* The standard deviation of one run's log time, from this case's runs alone. */
 float sq_race_noise(const sq_history *history, const sq_case *own);

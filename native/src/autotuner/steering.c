@@ -99,7 +99,7 @@ static seqtune_status advance(sq_steering *steering, int number, bool may_plan, 
     *next = SQ_NONE;
     if (!steering->trials || !takes_timings(history) || is_settled(steering, own))
         return SEQTUNE_OK;
-    const sq_trial *trial = sq_race_untimed(own), *leader = sq_race_leader(history, own),
+    const sq_trial *trial = sq_race_untimed(own, true), *leader = sq_race_leader(history, own),
                    *last = sq_race_winner(history, own);
     if (!trial && !own->exhausted && (!leader || sq_race_tried(own) < budget(steering, last))) {
         if (!may_plan) return SEQTUNE_OK;
@@ -110,8 +110,8 @@ static seqtune_status advance(sq_steering *steering, int number, bool may_plan, 
     /* A winner that has failed at these sizes stays the winner at the case's others. Here the
      * runner-up stands in, with no new race. */
     bool stands_in = last && last->failed;
-    if (!trial && leader && !stands_in) trial = sq_race_repeat(history, own, leader);
-    if (!trial && leader && !leader->repeat_count) trial = leader;
+    if (!trial && leader)
+        trial = stands_in ? sq_race_untimed(own, false) : sq_race_repeat(history, own, leader);
     if (trial) *next = trial->configuration;
     if (trial || !leader || stands_in) return SEQTUNE_OK;
     seqtune_decision winner;
