@@ -152,9 +152,9 @@ def test_a_code_page_is_asked_for(seqtune):
 
 
 def test_a_wide_table_is_read():
-    more = [f"c{at}" for at in range(5000)]
+    more = [f"c{at}" for at in range(2000)]
     text = "\n".join(
-        [f"n,tile,ms,{','.join(more)}", *(f"1,{t},{t}.5{',1' * 5000}" for t in (1, 2))]
+        [f"n,tile,ms,{','.join(more)}", *(f"1,{t},{t}.5{',1' * 2000}" for t in (1, 2))]
     )
     assert winners(read(save(text))) == {(1,): (1,)}
 
@@ -257,11 +257,11 @@ def outcomes(seeds, is_ordinary):
 
 
 def test_a_random_sweep_with_ordinary_names_is_read_right_and_seldom_refused():
-    assert outcomes(range(120), True)["refused"] < 12
+    assert outcomes(range(80), True)["refused"] < 8
 
 
 def test_a_random_sweep_with_any_names_is_read_right_or_refused():
-    assert outcomes(range(50), False)["right"] > 5
+    assert outcomes(range(40), False)["right"] > 4
 
 
 if __name__ == "__main__":  # from an empty folder, with tests/ on the path

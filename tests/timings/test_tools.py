@@ -241,3 +241,16 @@ def test_two_times_of_a_sweep_are_no_lines_of_a_plot(setting):
 def test_bad_files_are_named(document, message):
     with pytest.raises(SeqtuneError, match=f"t.json.*{message}"):
         read(save(document))
+
+
+def test_a_tools_table_as_a_spreadsheet_may_save_it():
+    frame = pd.read_csv(save(nvbench_csv())).dropna()
+    with pytest.warns(SeqtuneWarning, match="not taken as tunables"):
+        reordered = read(frame[frame.columns[::-1]], key="n")
+    assert winners(reordered) == {(1000,): (64,), (100_000,): (256,)}
+    text = jmh_csv(["thrpt"], ";", ",").replace('0000"\r', '0.000"\r').replace('"1000"', '"1.000"')
+    assert_is_the_sweep(read(save(text.replace("demo.Sum.run", "DEMO.Sum.run", 1))))
+    in_minutes = read(save(jmh_csv(["thrpt"]).replace("ops/ms", "ops/min")))
+    assert winners(in_minutes) == winners(reordered)
+    with pytest.raises(SeqtuneError, match='row 2, column "Unit": "ops/day" is no unit'):
+        read(save(jmh_csv(["thrpt"]).replace("ops/ms", "ops/day")))

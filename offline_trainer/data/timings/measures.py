@@ -17,8 +17,9 @@ PER_SECOND = {"\u03bcs": 1e6} | {  # how many of each unit make a second
         prefix or "s",
     )
 }
+_LONG_UNITS = {"min": 1 / 60, "minute": 1 / 60, "hr": 1 / 3600, "hour": 1 / 3600}  # in rates only
 _RATE = re.compile(r"(?:^|_)([kmgtp]?fl?ops?_?s|[kmgtp](?:fl)?ops|[kmgt]i?b_?p?s|fps|iops)(?:_|$)")
-_CELL_WITH_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?) ?([^\W\d][\w/ ]{0,23})")
+_CELL_WITH_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?)\s?([^\W\d][\w/ ]{0,23})")
 
 
 @lru_cache(4096)
@@ -39,8 +40,8 @@ def read_unit(text: str) -> Unit | None:
     """In a name or a cell. "ms/op" is a time, and "ops/ms" a rate."""
     own = words(text)
     for at, word in enumerate(own[1:], 1):
-        if word in PER_SECOND and own[at - 1] == "per":
-            return Unit(PER_SECOND[word], "_".join(own[: at - 1]) or "1")
+        if own[at - 1] == "per" and (count := PER_SECOND.get(word) or _LONG_UNITS.get(word)):
+            return Unit(count, "_".join(own[: at - 1]) or "1")
     if rate := _RATE.search("_".join(own)):
         return Unit(1.0, rate[1])
     counts = [PER_SECOND[word] for word in own if word in PER_SECOND]
@@ -49,7 +50,7 @@ def read_unit(text: str) -> Unit | None:
 
 def split_units(table: Table, column: Column) -> tuple[Column, Column | None]:
     """The bare numbers; and each row's unit, if the cells or a column of units give it."""
-    if " " in (joined := "".join(column.values)) or "s" in joined:  # else it is not worth a look
+    if "s" in "".join(column.values).lower():  # as every unit has
         parts = [_CELL_WITH_UNIT.fullmatch(cell) for cell in column.values]
         if any(part and read_unit(part[2]) for part in parts):
             bare = [p[1] if p else cell for p, cell in zip(parts, column.values, strict=True)]

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from offline_trainer.data.tables import fold
 from offline_trainer.data.timings.machines import MachineFinder
 from offline_trainer.data.timings.outcomes import TimedSheet
 from offline_trainer.feedback import warn
@@ -29,7 +30,9 @@ def settle_devices(
         for cell in each.table.column(each.machine_column or "").values
     }
     missing = [name for name, folder in devices.items() if not finder.describes(name, folder)]
-    is_alone = len(devices) == 1 and len(guessed) == len(sheets) and not finder.has_given
+    is_alone = (
+        len({*map(fold, devices)}) == 1 and len(guessed) == len(sheets) and not finder.has_given
+    )
     if not missing or is_alone:
         return list(sheets)
     as_variant = infers_kernel and len(devices) > 1

@@ -83,9 +83,9 @@ def read_numbers(table: Table, measure: Measure) -> tuple[NDArray[np.float64], N
     if not measure.per_second:
         table.refuse(has_time & ~is_stated, column, "has no unit, as other rows have")
     stated = units.map(lambda text: own[text].per_second if text in own else np.nan, float)
-    if measure.per_second:
-        cause = "is not a time in the unit of its column"
-        table.refuse(is_stated & (stated != measure.per_second), column, cause)
+    if units.name == column.name:  # a cell's own unit is of no other quantity
+        is_odd = stated != measure.per_second if measure.per_second else np.isnan(stated)
+        table.refuse(is_stated & is_odd, column, "is not a time in a unit of its column")
     is_other = units.map(lambda text: bool(text) and not read_unit(text), bool)
     return numbers, np.where(is_stated | is_other, stated, scales)
 

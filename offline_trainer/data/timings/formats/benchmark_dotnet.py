@@ -8,6 +8,7 @@ from offline_trainer.data.tables import Column, Table, fold
 from offline_trainer.data.tables.frames import table_from_records
 from offline_trainer.data.tables.numbers import proven_marks
 from offline_trainer.data.timings.formats.benchmarks import (
+    begins_with,
     entries,
     has_columns,
     has_entries,
@@ -28,14 +29,19 @@ _OF_THE_JOB = re.compile(
     "|MemoryRandomization|RunStrategy|UnrollFactor|RemoveOutliers|Categories",
     re.IGNORECASE,
 )
+_FIRST_COLUMNS = ("Method", "Type", "Namespace")
 _MEAN = re.compile(r"mean(_\w?s)?")  # its unit may be in the header: "Mean [ns]"
-_JOB = re.compile(r": ([^(\[]+)")  # in "Type.Method: Job(its characteristics) [parameters]"
+_JOB = re.compile(r":\s([^(\[]+)")  # in "Type.Method: Job(its characteristics) [parameters]"
 
 
 def recognises(document: object) -> bool:
-    if isinstance(document, Table) and document.has("Method"):
+    if isinstance(document, Table) and any(begins_with(document, c) for c in _FIRST_COLUMNS):
         is_own = document.has("Job") or has_columns(document, "Error", "StdDev")
-        return is_own and any(_MEAN.fullmatch(fold(name)) for name in document.header)
+        return (
+            is_own
+            and document.has("Method")
+            and any(_MEAN.fullmatch(fold(name)) for name in document.header)
+        )
     is_raw = has_columns(document, "Target_Method", "Params", "Measurement_Value")
     return is_raw or has_entries(document, "Benchmarks", "Method", "Parameters")
 

@@ -31,6 +31,11 @@ def has_columns(document: object, *names: str) -> bool:
     return isinstance(document, Table) and all(map(document.has, names))
 
 
+def begins_with(document: object, name: str) -> bool:
+    """For a table whose order of columns tells the parameters. Once rearranged, it is any table."""
+    return isinstance(document, Table) and fold(document.header[0]) == fold(name)
+
+
 def has_entries(document: object, name: str, *keys: str) -> bool:
     """Whether the list `name` begins with an object that has these keys."""
     found = document.get(name) if isinstance(document, dict) else None if name else document

@@ -6,6 +6,7 @@ from offline_trainer.data.tables import Table
 from offline_trainer.data.tables.frames import table_from_records
 from offline_trainer.data.timings.formats.benchmarks import entries, has_columns, has_entries
 from offline_trainer.data.timings.formats.fields import field
+from offline_trainer.data.timings.measures import read_unit
 from offline_trainer.data.timings.sheet import Sheet
 
 NAME = "JMH results"
@@ -22,6 +23,9 @@ def read(path: str, document: Any) -> Sheet:
     table = document if isinstance(document, Table) else _table(path, document)
     # A profiler's results and the percentiles are rows named BENCHMARK:LABEL.
     table = table.only(table.column("Benchmark").map(lambda name: ":" not in name, bool))
+    units = table.column("Unit")
+    is_odd = units.map(lambda cell: not read_unit(cell), bool)
+    table.refuse(is_odd, units, "is no unit that seqtune knows. Run JMH with -tu s, or less.")
     own = [table.column(name).name for name in ("Benchmark", "Mode", "Threads") if table.has(name)]
     return Sheet(
         table,

@@ -5,7 +5,12 @@ from typing import Any
 
 from offline_trainer.data.tables import Table, fold
 from offline_trainer.data.tables.frames import table_from_records
-from offline_trainer.data.timings.formats.benchmarks import entries, has_columns, has_entries
+from offline_trainer.data.timings.formats.benchmarks import (
+    begins_with,
+    entries,
+    has_columns,
+    has_entries,
+)
 from offline_trainer.data.timings.formats.fields import field
 from offline_trainer.data.timings.sheet import Sheet
 
@@ -21,7 +26,8 @@ _NO_AXIS = re.compile(r"device(_name)?|skipped|samples|noise|.*(pow2|sec|bytes|u
 
 
 def recognises(document: object) -> bool:
-    is_table = any(has_columns(document, "Benchmark", "Skipped", t) for t in _TIMES.values())
+    is_table = any(has_columns(document, "Skipped", time) for time in _TIMES.values())
+    is_table = is_table and begins_with(document, "Benchmark")
     return is_table or has_entries(document, "benchmarks", "axes", "states")
 
 

@@ -24,10 +24,11 @@ _WHOLE = re.compile(r"\d+[.,]0+")
 
 
 def recognises(document: object) -> bool:
-    return isinstance(document, Table) and bool(_lines(document)[0])
+    return isinstance(document, Table) and bool(_lines(_in_order(document))[0])
 
 
 def read(path: str, table: Table) -> Sheet:
+    table = _in_order(table)
     lines, label = _lines(table)
     count, rows = len(lines), len(table)
     sizes = [replace(each, codes=np.tile(each.codes, count)) for each in table.columns[:-count]]
@@ -37,6 +38,10 @@ def read(path: str, table: Table) -> Sheet:
     table = replace(table, columns=[*sizes, line, measure], rows=np.tile(table.rows, count))
     key = tuple(each.name for each in sizes)
     return Sheet(table, tool=NAME, checks=(), parameters=(LINE, measure.name), key=key)
+
+
+def _in_order(table: Table) -> Table:
+    return replace(table, columns=sorted(table.columns, key=lambda each: each.name.endswith(")")))
 
 
 def _lines(table: Table) -> tuple[list[str], str]:

@@ -77,18 +77,23 @@ def check_flags(sweep: Sweep, tunables: Sequence[str], options: ReadOptions) -> 
     sheet = sweep.sheets[0]
     if options.status or sheet.sheet.checks is not None or sheet.measure is None:
         return
-    flags = {each.name for each in sheet.table.columns if len(set(each.values)) == 2}
+    flags = {c.name for c in sheet.table.columns if all(v.lower() in FLAGS for v in c.values)}
     for flag in (sweep.column(name) for name in sheet.spare if name and name in flags):
         name, rows = flag.name, np.bincount(flag.codes)
-        is_flag = len(rows) == 2 and all(cell.lower() in FLAGS for cell in flag.values)
-        if flag.is_named or names.result(name) or not is_flag or name in listed(options.tunables):
+        if (
+            flag.is_named
+            or names.result(name)
+            or len(rows) != 2
+            or name in listed(options.tunables)
+        ):
             continue
         rest = sweep.case + sweep.marks(sweep.column(each) for each in tunables if each != name)
         fastest = flag.codes[pd.Series(sweep.seconds).groupby(sweep.case).idxmin()]
         is_rare = rows.min() <= _RARE * rows.sum() and rows.argmin() in fastest
         is_mixed = count(sweep.case + flag.marks) > count(sweep.case)
         if is_rare and is_mixed and count(rest + flag.marks) < (1 + _RARE) * count(rest):
-            cell = flag.values[int(rows.argmin())]
+            cells = {FLAGS[c.lower()]: c for c in sheet.table.column(name).values}  # as spelled
+            cell = cells.get(FLAGS.get(rare := flag.values[int(rows.argmin())], True), rare)
             choices: dict[str, Changes] = {
                 f'If "{cell}" is a failure': {"status": [*sheet.checks, name], "failed": [cell]},
                 "If it is no matter": {"ignore": [name]},

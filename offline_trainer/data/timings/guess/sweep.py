@@ -1,7 +1,8 @@
 """The successful rows as a sweep: which columns it varied, and which only describe a row."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,17 +11,19 @@ from numpy.typing import NDArray
 
 from offline_trainer.data.options import UnsettledError
 from offline_trainer.data.tables import Column
-from offline_trainer.data.tables.numbers import THOUSANDS, to_float
+from offline_trainer.data.tables.numbers import to_float
 from offline_trainer.data.tables.table import is_blank
 from offline_trainer.data.timings import names
 from offline_trainer.data.timings.guess.columns import CLOCK, sureness
 from offline_trainer.data.timings.outcomes import TimedSheet
-from offline_trainer.data.timings.values import to_size
+from offline_trainer.data.timings.values import loosely, to_size, value_reader
 
 Marks = NDArray[np.uint64]  # a row's cells as one number: equal for rows with equal cells
 
 RECORD, EMPTY, CONSTANT = "a record of the run", "empty", "the same in every row"
 _LEAST_FILL = 0.5  # of all cases times all configurations, in a sweep that counts as a full grid
+_FRACTION = re.compile(r"0,\d\d|\d+,\d{4}|\d+,\d\d$").match  # as "4,8" and "1,024" need not be
+_MOST_SPELLED = 20_000  # cells; more are readings, and not worth the time
 _MOST_SWEPT = 12  # values; a column with more, and a new one in most rows, is a reading
 
 
@@ -43,11 +46,7 @@ class Cells:
 
     @cached_property
     def has_fractions(self) -> bool:
-        """As a list, "0,1" is none; but "0,125" is likelier a fraction."""
-        if all(cell.isdecimal() or THOUSANDS.fullmatch(cell) for cell in self.values):
-            return all(map(THOUSANDS.fullmatch, self.values)) and "." in self.values[0]
-        cells = (cell.replace(",", ".") if len(cell) > 3 else cell for cell in self.values)
-        return any(to_float(cell, ".") % 1 > 0 for cell in cells)
+        return any(to_float(cell, ".") % 1 > 0 or _FRACTION(cell) for cell in self.values)
 
     @property
     def is_named(self) -> bool:
@@ -80,7 +79,7 @@ class Sweep:
 
     def column(self, name: str) -> Cells:
         """A sheet that lacks it has empty cells."""
-        return self._joined(name, [s.table.first(name) or _constant(s, "") for s in self.sheets])
+        return self._joined(name, [_plain(s, s.table.first(name)) for s in self.sheets])
 
     def _joined(self, name: str, columns: Sequence[Column]) -> Cells:
         kept = [c.only(each.succeeded) for each, c in zip(self.sheets, columns, strict=True)]
@@ -103,6 +102,14 @@ class Sweep:
 def count(marks: Marks) -> int:
     """Of distinct marks. On a million rows, sorting is four times as fast as hashing."""
     return int(np.count_nonzero(np.diff(np.sort(marks)))) + bool(len(marks))
+
+
+def _plain(sheet: TimedSheet, column: Column | None) -> Column:
+    """With one spelling for each value, so that "Sum" is "sum", and 4.096 may be 4096."""
+    if column is None or len(column.values) > _MOST_SPELLED or "".join(column.values).isdecimal():
+        return column or _constant(sheet, "")
+    read = value_reader(sheet.table, column)
+    return replace(column, values=[str(loosely(read(cell))) for cell in column.values])
 
 
 def _constant(sheet: TimedSheet, cell: str) -> Column:
