@@ -1,7 +1,9 @@
 """The guess gives the right answer or a refusal whose options work, and never another answer."""
 
+import contextlib
 import random
 import shlex
+import tempfile
 import warnings
 from collections import Counter
 from itertools import product
@@ -151,12 +153,15 @@ def test_a_code_page_is_asked_for(seqtune):
     assert rows(read(path, encoding="cp1252"))[0][3] == 3.5e-6
 
 
-def test_a_wide_table_is_read():
-    more = [f"c{at}" for at in range(2000)]
-    text = "\n".join(
-        [f"n,tile,ms,{','.join(more)}", *(f"1,{t},{t}.5{',1' * 2000}" for t in (1, 2))]
-    )
-    assert winners(read(save(text))) == {(1,): (1,)}
+def test_a_wide_table_is_read_or_refused_at_a_stated_limit():
+    def wide(one, other):
+        header = "n,tile,ms," + ",".join(f"c{at}" for at in range(1000))
+        return save(f"{header}\n1,1,2.5{one * 1000}\n1,2,3.5{other * 1000}\n")
+
+    assert winners(read(wide(",1", ",1"))) == {(1,): (1,)}
+    with pytest.raises(SeqtuneError, match="limit of 500 columns vary"):
+        read(wide(",1", ",2"))
+    assert winners(read("t.csv", tunables="tile")) == {(1,): (1,)}
 
 
 # The property test. Each pool has ordinary names, and then names that say nothing or mislead.
@@ -264,7 +269,8 @@ def test_a_random_sweep_with_any_names_is_read_right_or_refused():
     assert outcomes(range(40), False)["right"] > 4
 
 
-if __name__ == "__main__":  # from an empty folder, with tests/ on the path
+if __name__ == "__main__":  # PYTHONPATH=tests python tests/timings/test_guess.py
     warnings.simplefilter("ignore")
-    for is_ordinary in (True, False):
-        print("ordinary" if is_ordinary else "any", outcomes(range(1000, 1500), is_ordinary))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for is_ordinary in (True, False):
+            print("ordinary" if is_ordinary else "any", outcomes(range(1000, 1500), is_ordinary))

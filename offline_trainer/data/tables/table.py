@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -29,6 +29,15 @@ def is_blank(cell: str) -> bool:
 def fold(name: str) -> str:
     """A name without its letter case and punctuation: "Time (ms)" gives "time_ms"."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+def union(lists: Iterable[Sequence[str]]) -> list[str]:
+    """In order of first appearance. Another file may spell a name in another letter case."""
+    found: list[str] = []
+    for each in dict.fromkeys(map(tuple, lists)):
+        earlier = {fold(name) for name in found}
+        found += [name for name in dict.fromkeys(each) if fold(name) not in earlier]
+    return found
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ PER_SECOND = {"\u03bcs": 1e6} | {  # how many of each unit make a second
     )
 }
 _LONG_UNITS = {"min": 1 / 60, "minute": 1 / 60, "hr": 1 / 3600, "hour": 1 / 3600}  # in rates only
-_RATE = re.compile(r"(?:^|_)([kmgtp]?fl?ops?_?s|[kmgtp](?:fl)?ops|[kmgt]i?b_?p?s|fps|iops)(?:_|$)")
+_RATE = re.compile(r"(?:^|_)([kmgtp]?fl?ops?_s|[kmgtp](?:fl)?ops|[kmgt]i?b_?p?s|fps|iops)(?:_|$)")
 _CELL_WITH_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?)\s?([^\W\d][\w/ ]{0,23})")
 
 

@@ -13,11 +13,13 @@ def _has(patterns: str, unless: str = "$.") -> Callable[[str], bool]:
 
 
 _SWITCH = "^(use|enable|disable|allow|do|with|skip)_.*"
+_IMPLEMENTATION = "algo.* impl.* method strategy kernel backend provider libtype"
+implementation = _has(_IMPLEMENTATION)
 tunable = _has(
     f"{_SWITCH} .*(thread|block|til(e|ing)|warp|wave|stage|unroll|vec|chunk|sched|split|group).* "
     ".*(swizzle|prefetch|pipelin|worker|grain|cutoff|threshold).* n?(proc.*|cores|streams) "
-    "[btw][mnkxyz] [mnk][cr] wgs? ctas? pad.* loop_order algo.* impl.* method strategy kernel "
-    "backend provider libtype kpack nonkdim maxnreg"
+    "[btw][mnkxyz] [mnk][cr] wgs? ctas? pad.* local leaf simd loop_order kpack nonkdim maxnreg "
+    + _IMPLEMENTATION
 )
 size = _has(
     "^([mnke]|n[xyz])$ size len length rows cols columns batch seq.* heads hidden n?elem.* items "
@@ -58,7 +60,7 @@ failure = _has(
     "^not?_(ok|correct|valid|pass|succe|support|match).*"
 )
 success = _has(
-    "ok(ay)? correct(ness)? valid(ated|ity)? pass(ed)? succe.* verifi.* match(es|ed)? allclose "
+    "ok(ay)? correct(ness)? valid(at.*|ity)? pass(ed)? succe.* verifi.* match(es|ed)? allclose "
     "good done complete.? finished ^(best|cached|measured)$",
     "not?",
 )
@@ -70,7 +72,7 @@ unchecked = _has("(not_|un)(verified|checked|tested) ^unknown$")
 status = _has("status state outcome verdict ^result$")
 error = _has("err(or)? diff")
 amount = _has("max mean abs rel diff norm l2")
-_code = _has("rc (exit|return)_?(code|status)? ^skipped$ ^(is_)?outlier$ has_nan")
+_code = _has("rc errno (exit|return)_?(code|status)? ^skipped$ ^(is_)?outlier$ has_nan")
 _is_switch = _has(f"{_SWITCH} ^no_.* .*_(ok|free|check)$")
 
 

@@ -84,7 +84,12 @@ def sureness(table: Table, column: Column) -> int | None:
         return UNSURE
     if all(map(str.isdecimal, cells)) and not names.time(name if unit else words(name)[-1]):
         is_stages = name == "ns" and max(map(len, cells)) < 3
-        if name.isupper() or names.tunable(name) or is_stages or not (unit or is_bare):
+        if (
+            name.isupper()
+            or (names.tunable(name) and not is_plain)
+            or is_stages
+            or not (unit or is_bare)
+        ):
             return None  # BLOCK_S and time_steps are settings
     elif not (unit or has_units or is_bare or names.time(name)):
         return None
@@ -144,7 +149,7 @@ def _wins(table: Table, column: Column, key: Sequence[str]) -> list[int]:
 
 
 def _statuses(table: Table, free: Sequence[Column], time: str | None) -> list[str]:
-    checks = [each.name for each in free if _is_status(each) and each.name != time]
+    checks = [each.name for each in free if each.name != time and _is_status(each)]
     is_checked = any(map(names.check, checks))
     for each in (each for each in free if each.name not in checks):
         is_size = statuses.is_error_size(each) and not (is_checked or read_unit(each.name))
@@ -161,7 +166,7 @@ def _statuses(table: Table, free: Sequence[Column], time: str | None) -> list[st
 
 
 def _is_status(column: Column) -> bool:
-    name, cells = column.name, {cell.lower() for cell in column.values if not is_blank(cell)}
+    name, cells = column.name, {cell.lower() for cell in set(column.values) if not is_blank(cell)}
     if fold(name) == "status" or not cells or statuses.is_error_size(column):
         return fold(name) == "status"
     are_flags = all(cell.rstrip("\ufe0f") in statuses.FLAGS for cell in cells)
@@ -172,7 +177,7 @@ def _is_status(column: Column) -> bool:
     if names.check(name) or names.status(name):
         is_number = fold(name) in ("state", "result") and cells <= {"0", "1"}
         return (are_flags and not is_number) or any(map(statuses.verdict, cells))
-    verdicts = {len(cell.split()) <= 2 and statuses.verdict(cell) for cell in cells}
+    verdicts = (len(cell.split()) <= 2 and statuses.verdict(cell) for cell in cells)
     return all(verdicts) and not (names.tunable(name) or names.remark(name))
 
 

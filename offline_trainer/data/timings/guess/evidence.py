@@ -16,6 +16,7 @@ from offline_trainer.data.timings.statuses import FLAGS
 from offline_trainer.kernels import Kernel
 
 _MOST_WINNERS = 1.5  # configurations for each case, on average, in a table of winners
+_FLAGS = {*FLAGS, ""}
 _RARE = 0.4  # of the rows. Each value of a flag that was swept or sampled has about half
 _FALLS, _GROWS = -0.2, 0.5  # slopes of log time over log size. A rate's is near 0 or -1
 
@@ -77,23 +78,19 @@ def check_flags(sweep: Sweep, tunables: Sequence[str], options: ReadOptions) -> 
     sheet = sweep.sheets[0]
     if options.status or sheet.sheet.checks is not None or sheet.measure is None:
         return
-    flags = {c.name for c in sheet.table.columns if all(v.lower() in FLAGS for v in c.values)}
-    for flag in (sweep.column(name) for name in sheet.spare if name and name in flags):
+    flags = {c.name for c in sheet.table.columns if all(v.lower() in _FLAGS for v in c.values)}
+    unknown = (n for n in sheet.spare if n in flags and not (names.tunable(n) or names.result(n)))
+    for flag in map(sweep.column, (n for n in unknown if n and n not in listed(options.tunables))):
         name, rows = flag.name, np.bincount(flag.codes)
-        if (
-            flag.is_named
-            or names.result(name)
-            or len(rows) != 2
-            or name in listed(options.tunables)
-        ):
+        if len(rows) != 2:
             continue
         rest = sweep.case + sweep.marks(sweep.column(each) for each in tunables if each != name)
         fastest = flag.codes[pd.Series(sweep.seconds).groupby(sweep.case).idxmin()]
         is_rare = rows.min() <= _RARE * rows.sum() and rows.argmin() in fastest
         is_mixed = count(sweep.case + flag.marks) > count(sweep.case)
         if is_rare and is_mixed and count(rest + flag.marks) < (1 + _RARE) * count(rest):
-            cells = {FLAGS[c.lower()]: c for c in sheet.table.column(name).values}  # as spelled
-            cell = cells.get(FLAGS.get(rare := flag.values[int(rows.argmin())], True), rare)
+            cells = {FLAGS.get(c.lower()): c for c in sheet.table.column(name).values}
+            cell = cells.get(FLAGS.get(flag.values[int(rows.argmin())]), "")
             choices: dict[str, Changes] = {
                 f'If "{cell}" is a failure': {"status": [*sheet.checks, name], "failed": [cell]},
                 "If it is no matter": {"ignore": [name]},

@@ -1,6 +1,6 @@
 """Guesses the sizes, variants and tunables of timings that come with no kernel file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +8,16 @@ import numpy as np
 
 from offline_trainer.data.options import ReadOptions, UnsettledError, listed
 from offline_trainer.data.tables import fold
-from offline_trainer.data.tables.table import is_blank
+from offline_trainer.data.tables.table import is_blank, union
 from offline_trainer.data.timings import names
 from offline_trainer.data.timings.guess.evidence import check_flags
 from offline_trainer.data.timings.guess.sweep import Cells, Sweep, left_out
 from offline_trainer.data.timings.measures import read_unit
 from offline_trainer.data.timings.outcomes import TimedSheet
 from offline_trainer.data.timings.values import is_fraction, to_size, value_reader
+from runtime_plugin import SeqtuneError
 
+_MOST_COLUMNS = 500  # each takes some milliseconds to judge
 _MOST_MODES, _LARGEST_MODE = 4, 7  # a key with a 0 among this few small values is no size
 _LARGEST_TUNABLE = 2**16  # where no column is a size, one with a larger value may be it
 _WIDEST_VECTOR = 64  # lanes; a longer "vector_length" is the problem's
@@ -25,22 +27,25 @@ def guess_roles(
     sheets: Sequence[TimedSheet], options: ReadOptions
 ) -> tuple[ReadOptions, dict[str, str]]:
     """`options` with every size, variant and tunable; and why the other columns are none."""
-    key, stated = _union(each.sheet.key for each in sheets), listed(options.tunables)
-    tunables, reasons = stated or _union(each.sheet.tunables or () for each in sheets), {}
+    key, stated = union(each.sheet.key for each in sheets), listed(options.tunables)
+    tunables, reasons = stated or union(each.sheet.tunables or () for each in sheets), {}
     if tables := [each for each in sheets if each.sheet.tunables is None]:
         sweep = Sweep(tables, key)
-        spare = [sweep.column(name) for name in _union(each.spare for each in tables) if name]
+        spare = [sweep.column(name) for name in union(each.spare for each in tables) if name]
         has_sizes = any(not (each.is_text or _is_variant(sweep, each)) for each in sweep.key)
         sizes = [] if has_sizes else list(filter(_is_size, spare))
         key += [each.name for each in spare if each in sizes or _is_variant(sweep, each)]
         sweep, spare = Sweep(tables, key), [each for each in spare if each.name not in key]
         reasons = {each.name: "not in --tunables" for each in spare}
+        if not stated and sum(len(each.values) > 1 for each in spare) > _MOST_COLUMNS:
+            cause = f"more than the limit of {_MOST_COLUMNS} columns vary. Name the --tunables."
+            raise SeqtuneError(f"{sweep.source}: {cause}", "past_limit")
         if not stated:
             reasons = left_out(sweep, spare)
             spare = [each for each in spare if each.name not in reasons]
             check_flags(sweep, [each.name for each in spare], options)
             _check_tunables(sweep, spare, has_sizes, has_sizes or bool(sizes))
-            tunables = _union([tunables, [each.name for each in spare]])
+            tunables = union([tunables, [each.name for each in spare]])
     absent = {fold(name) for name in (*key, *listed(options.ignore))}
     tunables = [name for name in tunables if fold(name) not in absent]
     return replace(options, tunables=tunables, **_split(sheets, key, options)), reasons
@@ -125,12 +130,3 @@ def _is_mode(sheets: Sequence[TimedSheet], name: str) -> bool:
             whole.update(n for cell in cells if (n := to_size(cell, mark)) is not None)
     is_few = 0 in whole and len(whole) <= _MOST_MODES and max(whole) <= _LARGEST_MODE
     return not any(whole) or names.variant(name) or (is_few and not names.size(name))
-
-
-def _union(lists: Iterable[Sequence[str]]) -> list[str]:
-    """In order of first appearance. Another file may spell a name in another letter case."""
-    found: list[str] = []
-    for each in dict.fromkeys(map(tuple, lists)):
-        earlier = {fold(name) for name in found}
-        found += [name for name in dict.fromkeys(each) if fold(name) not in earlier]
-    return found

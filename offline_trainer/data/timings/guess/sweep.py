@@ -29,9 +29,7 @@ _MOST_SWEPT = 12  # values; a column with more, and a new one in most rows, is a
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """One column."""
-
-    name: str
+    name: str  # of the column
     codes: NDArray[np.integer]
     values: Sequence[str]  # each once
 
@@ -181,23 +179,20 @@ def _follows(sweep: Sweep, each: Cells, needed: Sequence[Cells]) -> str:
     """
     name, is_named = each.name, each.is_named
     if len(each.values) == 1:
-        return "" if is_named and not names.derived(name) else CONSTANT
+        return CONSTANT if not is_named or names.derived(name) or names.implementation(name) else ""
     if each.is_text and not is_named and any(is_blank(c) or " " in c for c in each.values):
         return "a remark"
     configuration, cases = sweep.marks(needed), count(sweep.case)
     fill = count(sweep.case + configuration) / (cases * count(configuration))
     is_grid = bool(needed) and fill >= _LEAST_FILL
-    is_repeated = count(sweep.case + configuration) > 2 * cases  # or most cases have one row
-    if not is_named and (is_grid or is_repeated) and count(sweep.case + each.marks) == cases:
+    is_sweep = is_grid or len(sweep.case) > 2 * cases  # in winners, every tunable is of the case
+    if not is_named and is_sweep and needed and count(sweep.case + each.marks) == cases:
         return "restates the sizes"
     by_case = count(configuration + each.marks) > count(configuration)
     with np.errstate(divide="ignore", invalid="ignore"):
-        is_quotient = any(
-            (np.abs(size.numbers / setting.numbers - each.numbers) < 1).all()
-            for size in sweep.key
-            for setting in needed
-            if len(size.values) > 1
-        )
+        sizes = [size.numbers for size in sweep.key if len(size.values) > 1]
+        quotients = (size / other.numbers for size in sizes for other in needed)
+        is_quotient = any((np.abs(quotient - each.numbers) < 1).all() for quotient in quotients)
         ratios = (each.numbers / other.numbers for other in needed if names.tunable(other.name))
         is_multiple = any(np.ptp(ratio) < 1e-9 for ratio in ratios)
     is_derived = names.derived(name) and (is_grid or not is_named)
