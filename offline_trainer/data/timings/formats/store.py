@@ -112,10 +112,10 @@ def read_sheets(files: Sequence[str], kernel: Kernel | None, version: str | None
     wanted = versions[0] if version is None else version
     if wanted in versions:  # otherwise the caller says which there are
         usual = _of_usual_sizes(stored, wanted, kernel)
-        if others := sum(each.journal.version == wanted for each in stored) - len(usual):
+        if unused := sum(each.journal.version == wanted for each in stored) - len(usual):
             sizes = ", ".join(usual[0].journal.kernel.sizes) or "none"
             warn(
-                f"{usual[0].path}: the sizes are {sizes}; variants with others ({others}) "
+                f"{usual[0].path}: the sizes are {sizes}; variants with others ({unused}) "
                 "are not used"
             )
         stored = usual
