@@ -21,7 +21,7 @@ PARTS = {
 }
 GRACE = 60  # seconds past that, after which a part is ended
 # What seqtune needs here that an image with PyTorch, pandas and matplotlib usually lacks.
-PACKED = ("cffi", "pycparser", "tomli-w", "charset-normalizer", "cloudpickle", "filelock", "joblib")
+PACKED = ("cffi", "pycparser", "tomli-w", "cloudpickle", "filelock", "joblib")
 
 
 def packages(python):

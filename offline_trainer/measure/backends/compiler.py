@@ -1,4 +1,7 @@
-"""Compiling C, through a cache that any number of processes may share."""
+"""Compiling C, through a cache that any number of processes may share.
+
+Its entries are keyed on the source, the flags, the compiler and the CPU.
+"""
 
 import errno
 import hashlib

@@ -1,4 +1,15 @@
-"""The `cpu` back end: C with OpenMP, loaded into the process that times it."""
+"""The `cpu` back end: C with OpenMP, loaded into the process that times it.
+
+Each level is a loop nest with its tunables as constants. It visits its blocks in the order i, j, k,
+and each of a loop's `ways` children takes a contiguous, even share. A block that rules make larger
+than its parent is cut at the edge. The threads are the product of all `ways`, in one parallel
+region, and one thread uses no OpenMP. `pipeline` changes nothing, since caches fill themselves.
+
+The leaves use the compiler's vector extensions at the CPU's width, along the last axis, and mask a
+row's last vector. matmul has register tiles of up to 24 vectors, and packs a block whose array is
+large and reused. If its leaf block is at least 32 along k, leaves that follow each other along k
+run as one, up to 512 deep, so that the sums stay in registers.
+"""
 
 import ctypes
 import time

@@ -1,4 +1,16 @@
-"""A mapping as the source of a GPU kernel: the numbers that templates/gpu.c needs."""
+"""A mapping as the source of a GPU kernel: the numbers that templates/gpu.c needs.
+
+memory: copies each block to the device, on two queues if `pipeline` is 2.
+
+device: starts a work-group for each block of the output. The GPU deals them out, so `ways` only
+sets their order. A work-group copies its inputs to shared memory, and with `pipeline` 2 fetches a
+reduction's next block while it computes.
+
+multiprocessor: `ways` are the work-group's threads; if the device allows fewer, each takes more
+blocks. A thread keeps its sums in registers for the whole reduction. Adjacent threads take adjacent
+columns, up to 16 bytes at a time. If `tiled` leaves this level out and its block does not fit, a
+work-group takes one block for each of its threads.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,7 @@
 """The `smpi` back end: the `mpi` program on a cluster that SimGrid simulates.
 
 Messages take the simulated network's time. Computation really runs, and its CPU time is scaled
-from this core's speed to that of the described node.
+from this core's speed to that of the described node. A round's best of up to nine runs counts.
 """
 
 import hashlib
