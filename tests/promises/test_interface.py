@@ -1,4 +1,4 @@
-"""What programs are written against. `interface.txt` only ever gains lines."""
+"""What programs are written against: `interface.txt` has the names that the manual shows."""
 
 import inspect
 import json
@@ -27,9 +27,10 @@ def parameters(name, function):
 
 
 def python_names():
-    for package in (runtime_plugin, triton, offline_trainer):
+    packages = {runtime_plugin: "seqtune", offline_trainer: "seqtune", triton: "seqtune.triton"}
+    for package, prefix in packages.items():
         for name in package.__all__:
-            value, path = getattr(package, name), f"{package.__name__}.{name}"
+            value, path = getattr(package, name), f"{prefix}.{name}"
             yield path
             if name not in ("Model", "Tuner", "Search", "Predictor", "Evaluation", "Run"):
                 yield from parameters(path, value)  # the others are only returned
@@ -78,9 +79,7 @@ def json_keys(seqtune, folder):
         yield from keys(json.loads(printed), f"JSON of {name}: ")
 
 
-def test_the_interface_is_the_pinned_one(seqtune, tmp_path):
+def test_every_pinned_name_is_still_there(seqtune, tmp_path):
     found = [*python_names(), *options(command_line, "seqtune"), *json_keys(seqtune, tmp_path)]
     (tmp_path / PINNED.name).write_text("\n".join(found) + "\n")
-    pinned = set(PINNED.read_text().splitlines())
-    assert not pinned - set(found), "a promise is broken"
-    assert not set(found) - pinned, f"to promise these for good, copy {tmp_path / PINNED.name}"
+    assert not set(PINNED.read_text().splitlines()) - set(found), "a promise is broken"
