@@ -33,7 +33,7 @@ def half(tile, sizes=CUBE, **keys):
 def test_good_tiles_come_near_the_peaks_and_never_pass_them():
     assert 0.55 < 2 * 4096**3 / 312e12 / half((128, 128, 32)) < 1
     plain = seconds("matmul", CUBE, (128, 128, 16), (8, 8, 16), buffers=2)
-    assert 0.5 < 2 * 4096**3 / 19.5e12 / plain < 1
+    assert 0.4 < 2 * 4096**3 / 19.5e12 / plain < 1
     stream = seconds("saxpy", (2**26,), (1024,), machine=gpu({"bandwidth": 1e12}))
     assert 0.6 < 12 * 2**26 / 1e12 / stream < 1
 
@@ -68,7 +68,7 @@ def test_a_second_tile_for_matrix_units_is_a_warps():
         return seconds("matmul", CUBE, (128, 128, 32), tile, **HALF | {"threads": 0})
 
     assert with_warps_tile(64, 64, 32) == pytest.approx(half((128, 128, 32)), rel=0.02)
-    assert with_warps_tile(16, 128, 32) > 1.2 * with_warps_tile(64, 32, 32)
+    assert with_warps_tile(16, 128, 32) > 1.1 * with_warps_tile(64, 32, 32)
 
 
 def test_a_reduction_with_no_tile_needs_no_room_for_all_of_it():

@@ -7,8 +7,8 @@
 #define STREAMED_DEPTH 32 /* elements of a reduction that the L1 holds, where it has no tile */
 #define VECTOR_ELEMENTS 4
 #define SECOND_BUFFER 0.004f /* the part of the time that switching to a buffer of no use takes */
-/* Of stencil codes, those taken to interleave. It is enough to settle near ties, and no more. */
-#define INTERLEAVED_SHARE 0.15f
+/* Of stencil codes, those taken to interleave. It is enough to settle near ties. */
+#define INTERLEAVED_SHARE 0.3f
 #define SPLIT_LAUNCHES                                                                             \
     0.5f /* more: a split reduction's output is zeroed first, or summed after                      \
           */

@@ -2,6 +2,9 @@
 
 #include "estimate/gpu_threads.h"
 
+/* Between chained products, code is taken to reduce each row twice, over its four threads. */
+#define CHAIN_SHUFFLES 4
+
 /* A work-group, while its counts are added up. */
 typedef struct tally {
     const sq_case *one;
@@ -175,7 +178,7 @@ static void count_threads(tally *t) {
         n->arithmetic += 2 * own->sums * n->shuffles;
     }
     if (n->copied_bytes > 0) n->barriers = n->steps;
-    sq_threads_count_registers(own, t->one, n);
+    sq_threads_count_registers(own, t->one, t->launch, n);
     if (!t->launch->has_thread_tile || !n->step_loads) return;
     /* Such code copies in a loop, with few loads in flight. */
     float part = sq_least(c->looped_copies / n->step_loads, 1);
@@ -206,7 +209,7 @@ static seqtune_product count_chain(tally *t, seqtune_product *last, float depth)
                     t->one->space->gpu.lanes;
     n->arithmetic = n->steps * (t->one->space->constants.chained_instructions * between +
                                 last->m * last->n / t->threads);
-    n->live_registers = between;
+    n->live_registers = between, n->shuffles = n->steps * CHAIN_SHUFFLES;
     if (down == t->warps) first.flags |= SEQTUNE_A_KEPT;
     if (down == t->warps && (!is_wide || first.m >= SQ_FRAGMENT_ROWS * down)) return first;
     float bytes = first.m * first.n * t->element; /* that pass through shared memory */

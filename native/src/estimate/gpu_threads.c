@@ -126,7 +126,8 @@ float sq_threads_accesses(const sq_threads *t, const sq_case *one, const sq_laun
     return t->tiles * elements;
 }
 
-void sq_threads_count_registers(const sq_threads *t, const sq_case *one, seqtune_counts *counts) {
+void sq_threads_count_registers(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+                                seqtune_counts *counts) {
     const sq_constants *c = &one->space->constants;
     float words = element_bytes(one) / SQ_WORD_BYTES;
     /* A compiler reorders a short stencil to use each input at once. A long one keeps them. */
@@ -135,6 +136,7 @@ void sq_threads_count_registers(const sq_threads *t, const sq_case *one, seqtune
                  sq_most(t->depth, 1);
     counts->live_registers =
         t->sums * sq_most(words, 1) + c->window_registers * kept * t->overlapping * words;
-    counts->optional_registers += c->operand_registers * sq_least(UNROLLED_DEPTH / t->depth, 1) *
-                                  (t->operands - t->overlapping) * words;
+    float share = launch->has_thread_tile ? c->operand_registers : c->unrolled_registers;
+    counts->optional_registers +=
+        share * sq_least(UNROLLED_DEPTH / t->depth, 1) * (t->operands - t->overlapping) * words;
 }

@@ -40,4 +40,5 @@ void sq_threads_load_shared(sq_threads *t, const sq_case *one, const sq_launch *
 float sq_threads_accesses(const sq_threads *t, const sq_case *one, const sq_launch *launch,
                           int array, float *lines);
 /* Sets the counts of registers, once the inputs have been loaded. */
-void sq_threads_count_registers(const sq_threads *t, const sq_case *one, seqtune_counts *counts);
+void sq_threads_count_registers(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+                                seqtune_counts *counts);

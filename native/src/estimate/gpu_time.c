@@ -6,6 +6,7 @@
 #include "estimate/gpu_products.h"
 #include "space/tree_arithmetic.h"
 
+#define CALM_LOADS 2.0f   /* one from each of two arrays; from the `rows` timings on a T4 */
 #define NOTABLE_LOSS 1.3f /* a lesser factor is not named as what limits a launch */
 
 /* One work-group on its multiprocessor. */
@@ -136,11 +137,18 @@ static float lone_cycles(const group *g, float latency) {
     return cycles - (n->pipelined_waits - 1) * (trip - step);
 }
 
-/* Resident work-groups fill one another's waits. */
+/* Resident work-groups wait at the same time. Matrix units also work on while they do. */
 static double wave_cycles(const group *g, float groups, float busy, float lone) {
-    const sq_constants *c = g->c;
-    return busy + together((groups - 1) * busy, sq_most(lone - busy, 0),
-                           g->products.matrix_cycles > 0 ? c->matrix_exposure : c->group_exposure);
+    float exposure = g->products.matrix_cycles > 0 ? g->c->matrix_exposure : 1;
+    return busy + together((groups - 1) * busy, sq_most(lone - busy, 0), exposure);
+}
+
+/* A stream is fastest if each thread has few loads in flight: many open more rows than there are
+ * banks. Products read mostly from the L2. */
+static double memory_cycles(const seqtune_counts *n, const sq_gpu *gpu, const sq_constants *c) {
+    float burst = n->product_count ? 0 : n->waited_loads / sq_most(n->waits, 1);
+    return n->memory_bytes / gpu->memory_bytes *
+           (1 + c->burst_cost * (1 - CALM_LOADS / sq_most(burst, CALM_LOADS)));
 }
 
 /* The greatest of the factors by which a launch falls short of its arithmetic. */
@@ -180,8 +188,8 @@ sq_launch_time sq_gpu_time(const seqtune_counts *n, const sq_gpu *gpu, const sq_
     work /= 1 + c->idle_relief * (1 - filled);
     work = together(work, c->dispatch_cycles * n->groups, c->l2_exposure);
 
-    /* The device's memory comes last, so that it never reorders configurations that share it. */
-    double memory = n->memory_bytes / gpu->memory_bytes;
+    /* The device's memory comes last, so that it never reorders launches that take it as long. */
+    double memory = memory_cycles(n, gpu, c);
     double cycles = together(together(work, l2, c->l2_exposure), memory, c->memory_exposure);
     out.seconds =
         c->launch_seconds + cycles * gpu->cycle * sq_most(out.shared_bytes / gpu->shared_bytes, 1);
