@@ -6,7 +6,7 @@ It needs SEQTUNE_DATA, and for the peers Optuna.
 """
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import methods
@@ -28,8 +28,8 @@ STREAM_TRIALS = 4
 AITER_TIMINGS, AITER_TRIALS = 21, 14
 
 
-def held_out(name: str) -> list[Recording]:
-    return [recording(name, gpu) for gpu in machines_of(name) if gpu not in USED_FOR_SETTINGS[name]]
+def held_out(name: str) -> Iterator[Recording]:
+    return (recording(name, gpu) for gpu in machines_of(name) if gpu not in USED_FOR_SETTINGS[name])
 
 
 def space_shares(recorded: Recording, seeds: int, peers: bool) -> dict[str, list[list[float]]]:
@@ -93,7 +93,7 @@ def autotuner(recorded: Recording, trials: int, model: str = "", timings: float 
     return lambda calls, _: methods.autotuned(recorded, calls, tuner, trials, timings)
 
 
-def stream_rows(seeds: int, peers: bool) -> Iterable[tuple[str, str, Outcome]]:
+def stream_rows(seeds: int, peers: bool) -> Iterator[tuple[str, str, Outcome]]:
     mm, aiter = inductor(), recording("aiter_moe_stage1", "AMD_256CU")
     blind, modelled = autotuner(mm, STREAM_TRIALS), autotuner(mm, STREAM_TRIALS, "triton_matmul")
     yield "`inductor_mm`", "4 trials, no model", mean_outcome(mm, blind, seeds)

@@ -1,9 +1,13 @@
 """Which sizes a timing or a failure belongs to."""
 
+import random
+
 import pytest
 from blur_program import TILES, best_tile, blur_tuner, run, seconds
 
 from runtime_plugin import Decision, SeqtuneError
+
+SIZES = [9, 101, 103, 121, 145, 171, 173]
 
 
 def tile(value):
@@ -136,3 +140,50 @@ def test_a_value_that_is_added_is_tried_though_the_budget_was_spent(tmp_path, va
     assert run(blur_tuner(store=tmp_path, values={"tile": [*range(1, 9)]}), 100, 99, time)[-1] == 8
     assert run(blur_tuner(store=tmp_path, values={"tile": values}), 100, 99, time)[-1] == 512
     assert not blur_tuner(store=tmp_path, values={"tile": values}).choose(n=100).trial
+
+
+def test_what_is_hopeless_in_the_cases_around_is_left_to_the_rechecks(tmp_path):
+    auto = blur_tuner(store=tmp_path)
+    for n in (1001, 1201, 1451):
+        assert set(run(auto, n)) == set(TILES)
+    assert set(run(auto, 1751)) == {32, 64, 128}
+    assert not blur_tuner(store=tmp_path).choose(n=1751).trial
+    assert set(run(auto, 1600)) == set(TILES)  # it is aligned differently
+    run(auto, 1751, 10000, lambda n, tile: seconds(n, tile) if tile != 512 else 0.7e-6 * n)
+    assert best_tile(auto, 1751) == 512
+
+
+def test_a_case_that_is_unlike_those_around_tries_all():
+    auto = blur_tuner()
+    for n in (1001, 1201, 1451):
+        run(auto, n)
+    assert run(auto, 1751, time=lambda n, tile: seconds(n, tile, ideal=512))[-1] == 512
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_whatever_happens_no_choice_is_illegal_or_has_failed_at_its_sizes(seed):
+    chance, failed, ideal = random.Random(seed), set(), 64
+    autos = [blur_tuner(chance.choice([2, 5, 8]), constraints=["tile <= n"]) for _ in range(2)]
+    for _ in range(8000):
+        auto, n, event = chance.choice(autos), chance.choice(SIZES), chance.random()
+        try:
+            decision = auto.choose(n=n) if event < 0.98 else auto.best(n=n)
+        except SeqtuneError as error:
+            assert error.status == "nothing_fits"
+            auto.reset(n=n)
+            failed.clear()
+            continue
+        value = decision.tunables["tile"]
+        assert value <= n and (auto, n, value) not in failed
+        if event < 0.002:
+            auto.record(decision, None, n=n)
+            failed.add((auto, n, value))
+        elif event < 0.006:
+            auto.record_passing_failure(decision, n=n)
+        elif event < 0.007:
+            ideal = chance.choice(TILES)
+        elif event < 0.008:  # the other may have a later generation, which voids the failures
+            auto.merge(b"".join(each.to_bytes() for each in autos))
+            failed = {each for each in failed if each[0] is not auto}
+        elif decision.trial and event < 0.95:
+            auto.record(decision, seconds(n, value, ideal) * chance.lognormvariate(0, 0.1), n=n)

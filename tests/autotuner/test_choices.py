@@ -1,3 +1,4 @@
+import itertools
 import logging
 import math
 import os
@@ -124,6 +125,23 @@ def test_a_large_space_with_labels_is_searched_and_not_sampled():
         gaps = [math.log2(value / ideal) for value, ideal in zip(numbers, (4, 64, 16), strict=True)]
         auto.record(decision, 1 + 0.05 * sum(gap**2 for gap in gaps) + 0.2 * (mode != "dynamic"))
     assert auto.best().tunables == {"a": 4, "b": 64, "c": 16, "mode": "dynamic"}
+
+
+def test_a_long_list_is_searched_all_over_and_not_from_its_start():
+    values = {name: [2**power for power in range(12)] for name in "abc"}
+    listed = [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
+    model = Model.declare({"name": "long", "sizes": [], "tunables": [*values], "values": values})
+    tuner = model.bind("smp2", allow=listed)
+
+    def time(decision):
+        return 1 + 0.05 * sum(math.log2(value / 256) ** 2 for value in decision.tunables.values())
+
+    auto, search = Autotuner(tuner, trials=30), tuner.search()
+    while (decision := auto.choose()).trial:
+        auto.record(decision, time(decision))
+    for _ in range(30):
+        search.tell(asked := search.ask(), time(asked))
+    assert max(time(decision), time(search.best)) <= 1.1  # 1 in 90 is
 
 
 def test_a_tree_kernel_improves_and_lends_its_winner_to_other_sizes():

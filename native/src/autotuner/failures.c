@@ -82,7 +82,7 @@ seqtune_status sq_failure_note(sq_history *history, sq_case *own, sq_trial *tria
     *failure = 2 * (int64_t)trial->configuration + lasts;
     memcpy(failure + 1, sizes, bytes);
     own->passing_count += !lasts;
-    trial->misses += trial->misses < UINT8_MAX;
+    trial->misses += trial->misses < UINT8_MAX, trial->skipped = false;
     excuse_if_all_failed(history, own, sizes);
     history->is_upset = true;
     return SEQTUNE_OK;
@@ -92,7 +92,7 @@ void sq_case_focus(const sq_history *history, sq_case *own, const int64_t *sizes
     sq_trial *trials = own->trials;
     for (size_t at = 0; at < own->trial_count; at++)
         trials[at].failed = trials[at].failed_for_good = false;
-    if (!own->failure_count) return;
+
     for (size_t at = 0; at < own->failure_count; at++) {
         const int64_t *failure = failure_at(history, own->failures, at);
         if (!is_at(history, failure, sizes)) continue;
@@ -101,8 +101,9 @@ void sq_case_focus(const sq_history *history, sq_case *own, const int64_t *sizes
     }
     bool another_runs = false;
     for (size_t at = 0; at < own->trial_count; at++)
-        another_runs |= sq_trial_usable(&trials[at]) && trials[at].repeat_count &&
+        another_runs |= sq_trial_usable(&trials[at]) && sq_trial_runs(&trials[at]) &&
                         (trials[at].round || trials[at].misses < ENOUGH_MISSES);
     for (size_t at = 0; another_runs && at < own->trial_count; at++)
-        trials[at].failed |= !trials[at].round && trials[at].misses >= ENOUGH_MISSES;
+        trials[at].failed |=
+            (!trials[at].round && trials[at].misses >= ENOUGH_MISSES) || trials[at].skipped;
 }

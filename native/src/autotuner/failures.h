@@ -13,5 +13,6 @@ void sq_failures_pardon(sq_history *history, sq_case *own, uint32_t configuratio
                         const int64_t *sizes);
 /* Whether the configuration has a passing failure at any sizes. */
 bool sq_failed_in_passing(const sq_history *history, const sq_case *own, uint32_t configuration);
-/* Sets each trial's `failed` and `failed_for_good` for these sizes. */
+/* Sets each trial's `failed` and `failed_for_good` for these sizes. While another runs, one that
+ * keeps failing or was skipped counts as `failed` too. */
 void sq_case_focus(const sq_history *history, sq_case *own, const int64_t *sizes);

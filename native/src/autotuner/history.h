@@ -54,6 +54,7 @@ typedef struct sq_trial {
     uint8_t repeat_count, warm_ups;
     uint8_t misses; /* failures since it last ran, at any sizes */
     bool legal, ran_warm;
+    bool skipped;                 /* it lost by so much nearby that it is left to the re-checks */
     bool lost_nearby;             /* the nearest cases timed it, and expect it to lose here too */
     bool measured;                /* a benchmarker timed it, so it needs no repeats */
     bool warm_up_counts;          /* it compiled nothing, and so is a run like the repeats */

@@ -1,7 +1,7 @@
 #include "autotuner/neighbours.h"
 
-#include "autotuner/race.h"
 #include "autotuner/forecast.h"
+#include "autotuner/race.h"
 #include "flat/offer.h"
 
 #define CLOSE 0.1376f /* log2(1.1): sizes within 10% of a case's own may share it */
@@ -9,15 +9,15 @@
 
 /* A block that divides one size and not the other, or a stride that is a power of two, changes
  * which configuration is fastest. */
-static bool aligned_alike(int64_t a, int64_t b, uint64_t alignment) {
+bool sq_aligned_alike(const sq_history *history, int64_t a, int64_t b) {
     if (a <= 1 || b <= 1) return a == b;
-    uint64_t x = (uint64_t)a | alignment, y = (uint64_t)b | alignment;
+    uint64_t x = (uint64_t)a | history->alignment, y = (uint64_t)b | history->alignment;
     return (x & -x) == (y & -y) && !(a & (a - 1)) == !(b & (b - 1));
 }
 
 bool sq_sizes_alike(const sq_history *history, const int64_t *a, const int64_t *b) {
     for (size_t at = 0; at < history->size_count; at++)
-        if (!aligned_alike(a[at], b[at], history->alignment) ||
+        if (!sq_aligned_alike(history, a[at], b[at]) ||
             fabsf(sq_size_log(a[at]) - sq_size_log(b[at])) > CLOSE)
             return false;
     return true;

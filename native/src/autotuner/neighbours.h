@@ -5,7 +5,9 @@
 
 #define SQ_MAX_NEAR_CASES 80
 
-/* Whether they are close, and aligned alike. 0, 1 and each negative size are like no other. */
+/* 0, 1 and each negative size are like no other. */
+bool sq_aligned_alike(const sq_history *history, int64_t a, int64_t b);
+/* Whether they are close, and aligned alike. */
 bool sq_sizes_alike(const sq_history *history, const int64_t *a, const int64_t *b);
 /* The case that these sizes share, or -1. `first` is decide's answer for them. */
 int sq_case_find(const sq_history *history, const int64_t *sizes, const seqtune_decision *first);

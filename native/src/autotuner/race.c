@@ -195,7 +195,9 @@ const sq_trial *sq_race_repeat(const sq_history *history, const sq_case *own,
                                const sq_trial *leader) {
     standing race = {history, own, leader, .noise = sq_race_noise(history, own)};
     find_speed_ups(&race);
-    uint32_t search_ended = own->trials[own->trial_count - 1].opened;
+    uint32_t search_ended = 0;
+    for (const sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++)
+        if (sq_trial_runs(trial)) search_ended = trial->opened;
     const sq_trial *next = NULL;
     bool contested = false;
     for (const sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++) {

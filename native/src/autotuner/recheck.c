@@ -25,10 +25,14 @@ static float in_calls(const sq_recheck *check, float log_time) {
 
 static float overhead(const sq_recheck *check) { return in_calls(check, logf(SQ_TIMING_SECONDS)); }
 
+static bool needs_warm_up(const sq_history *history, const sq_trial *trial) {
+    return history->first_runs[trial->configuration] != SQ_WARM && !trial->warm_up_counts;
+}
+
 /* What its next timing is expected to take. After failures, it is tried ever more rarely. */
 static float price(const sq_history *history, const sq_recheck *check, const sq_trial *trial) {
     float calls = fmaxf(in_calls(check, latest_log(check, trial)), 1) + overhead(check);
-    if (history->first_runs[trial->configuration] != SQ_WARM && trial->warm_ups)
+    if (needs_warm_up(history, trial) && trial->warm_ups)
         calls += in_calls(check, logf(trial->warm_up_seconds / trial->warm_ups));
     return calls * powf(SQ_FAILURE_BACKOFF, fminf(trial->misses, 16));
 }
@@ -101,7 +105,8 @@ static void give_credit(const sq_history *history, sq_case *own) {
 static void make_all_due(const sq_history *history, sq_case *own) {
     for (sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++) {
         float cost = price(history, &own->recheck, trial);
-        trial->is_due = !trial->failed && cost < SQ_DEAREST_DUE && trial->credit > -SQ_DEBT * cost;
+        trial->is_due = !(trial->failed && trial->misses) && cost < SQ_DEAREST_DUE &&
+                        trial->credit > -SQ_DEBT * cost;
     }
 }
 
@@ -162,9 +167,8 @@ static outcome duel(sq_history *history, sq_case *own, sq_trial *timed, float lo
     /* One disturbed timing must not put a rival out of reach. */
     float cost = fminf(in_calls(check, log_time), SQ_DEBT * price(history, check, timed));
     rival->credit -= fmaxf(cost, 1) + overhead(check);
-    uint8_t *first_run = &history->first_runs[timed->configuration];
-    bool is_warm_up = timed == rival && *first_run != SQ_WARM;
-    *first_run = SQ_WARM;
+    bool is_warm_up = timed == rival && needs_warm_up(history, timed);
+    history->first_runs[timed->configuration] = SQ_WARM;
     if (is_warm_up) return UNDECIDED;
     check->logs[timed == rival] = log_time, check->has_log[timed == rival] = true;
     return check->has_log[INCUMBENT] && check->has_log[RIVAL] ? judge_pair(check, rival)

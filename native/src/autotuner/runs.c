@@ -116,6 +116,6 @@ void sq_trial_add_run(sq_history *history, const sq_case *own, sq_trial *trial, 
         trial->ran_warm |= entry->kind == SQ_TIMED;
         trial->measured |= entry->kind == SQ_MEASURED;
     }
-    trial->misses = 0;
+    trial->misses = 0, trial->skipped = trial->was_rechecked = false;
     sq_trial_estimate(history, own, trial);
 }

@@ -30,11 +30,12 @@
 
 /* ---- The forecast ---- */
 
-#define SQ_CASE_OFFSET 0.19f   /* a variance: a case's costs are known only against its fastest */
-#define SQ_MODEL_DOUBT 1.0f    /* the weight of the covariance that the model itself expects */
-#define SQ_ANSWER_LEAD 0.005f  /* by which decide's answer is expected to beat the rest */
-#define SQ_EXPECTED_LOSS 0.02f /* the cost over the leader's at which a trial is expected to lose  \
-                                */
+#define SQ_CASE_OFFSET 0.19f  /* a variance: a case's costs are known only against its fastest */
+#define SQ_MODEL_DOUBT 1.0f   /* the weight of the covariance that the model itself expects */
+#define SQ_ANSWER_LEAD 0.005f /* by which decide's answer is expected to beat the rest */
+#define SQ_EXPECTED_LOSS                                                                           \
+    0.02f /* the cost over the leader's at which a trial is expected to lose                       \
+           */
 
 /* The distance between cases is the sum of the squared differences of log2 of their sizes, and: */
 #define SQ_WORK_WEIGHT 0.28f     /* of the same for the product of their sizes */

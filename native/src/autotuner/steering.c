@@ -7,6 +7,7 @@
 #include "autotuner/race.h"
 #include "autotuner/recheck.h"
 #include "autotuner/runs.h"
+#include "autotuner/skipping.h"
 #include "autotuner/space.h"
 
 #define LENDERS 4 /* nearest cases whose best is considered when there is no room for a new one */
@@ -90,6 +91,13 @@ static seqtune_status plan(sq_steering *steering, sq_case *own, seqtune_error *e
     return sq_history_configuration(history, &decision, &own->planned, error);
 }
 
+static bool wants_trial(const sq_steering *steering, sq_case *own) {
+    const sq_history *history = &steering->history;
+    return !own->exhausted && !sq_race_untimed(own, true) &&
+           (!sq_race_leader(history, own) ||
+            sq_race_tried(own) < budget(steering, sq_race_winner(history, own)));
+}
+
 /* Takes a focused case one step on. `*next` is the configuration to time; or SQ_NONE if there is
  * none, or if it would be a new one and `may_plan` is false. */
 static seqtune_status advance(sq_steering *steering, int number, bool may_plan, uint32_t *next,
@@ -99,14 +107,19 @@ static seqtune_status advance(sq_steering *steering, int number, bool may_plan, 
     *next = SQ_NONE;
     if (!steering->trials || !takes_timings(history) || is_settled(steering, own))
         return SEQTUNE_OK;
-    const sq_trial *trial = sq_race_untimed(own, true), *leader = sq_race_leader(history, own),
-                   *last = sq_race_winner(history, own);
-    if (!trial && !own->exhausted && (!leader || sq_race_tried(own) < budget(steering, last))) {
+    while (wants_trial(steering, own)) {
         if (!may_plan) return SEQTUNE_OK;
-        if (own->planned == SQ_NONE) SQ_TRY(plan(steering, own, error));
-        if (own->planned != SQ_NONE && !(last && last->failed)) own->progress = SQ_RACING;
+        if (own->planned == SQ_NONE) {
+            SQ_TRY(plan(steering, own, error));
+            if (steering->recheck) SQ_TRY(sq_skip_if_hopeless(history, own, error));
+        }
+        const sq_trial *winner = sq_race_winner(history, own);
+        if (own->planned != SQ_NONE && !(winner && winner->failed)) own->progress = SQ_RACING;
         if ((*next = own->planned) != SQ_NONE || is_settled(steering, own)) return SEQTUNE_OK;
     }
+    sq_reconsider_skips(history, own);
+    const sq_trial *trial = sq_race_untimed(own, true), *leader = sq_race_leader(history, own),
+                   *last = sq_race_winner(history, own);
     /* A winner that has failed at these sizes stays the winner at the case's others. Here the
      * runner-up stands in, with no new race. */
     bool stands_in = last && last->failed;

@@ -41,12 +41,35 @@ static seqtune_status send(seqtune_autotuner *from, seqtune_autotuner *to) {
     return SEQTUNE_OK;
 }
 
+/* The winner becomes much slower, so re-checks open its case again. Then it is forgotten. */
+static seqtune_status slow_down(seqtune_autotuner *autotuner, const objects *held) {
+    const int64_t *sizes = case_sizes(2);
+    size_t count = held->size_count;
+    seqtune_decision decision = SEQTUNE_DECISION_INIT;
+    for (int is_trial = 1; is_trial;) {
+        TRY(seqtune_autotuner_choose(autotuner, sizes, count, &decision, &is_trial, &error));
+        TRY(seqtune_autotuner_record_measured(autotuner, sizes, count, &decision,
+                                              seconds_of(&decision), &error));
+    }
+    double usual = seconds_of(&decision);
+    for (int round = 0, is_trial; round < 250; round++) {
+        TRY(seqtune_autotuner_choose(autotuner, sizes, count, &decision, &is_trial, &error));
+        double seconds = seconds_of(&decision) == usual ? 20 * usual : seconds_of(&decision);
+        if (is_trial)
+            TRY(seqtune_autotuner_record(autotuner, sizes, count, &decision, seconds, &error));
+    }
+    CHECK(seconds_of(&decision) != usual);
+    TRY(seqtune_autotuner_record_passing_failure(autotuner, sizes, count, &decision, &error));
+    return seqtune_autotuner_reset(autotuner, sizes, count, &error);
+}
+
 static seqtune_status tune_and_send(seqtune_autotuner *first, seqtune_autotuner *second,
                                     const objects *held, uint64_t *digest) {
     seqtune_decision decision = SEQTUNE_DECISION_INIT;
     for (int round = 0; round < 10; round++)
         TRY(call(first, held, case_sizes(0), round == 9, &decision, NULL));
     TRY(send(first, second));
+    TRY(slow_down(second, held));
     TRY(seqtune_autotuner_best(second, case_sizes(1), held->size_count, &decision, &error));
     fold_decision(digest, &decision);
     return SEQTUNE_OK;
@@ -135,6 +158,8 @@ void case_autotuner_nulls(const inputs *in) {
     REFUSED(seqtune_autotuner_record(own, sizes, count, NULL, 1, &error));
     REFUSED(seqtune_autotuner_record(own, sizes, count, &decision, -1, &error));
     REFUSED(seqtune_autotuner_record_failure(NULL, sizes, count, &decision, &error));
+    REFUSED(seqtune_autotuner_reset(own, NULL, count, &error));
+    REFUSED(seqtune_autotuner_reset_all(NULL, &error));
     REFUSED(seqtune_autotuner_write(own, 0, 2, NULL, 0, &needed, &error));
     REFUSED(seqtune_autotuner_merge(own, NULL, 1, NULL, &error));
     REFUSED(seqtune_autotuner_merge(own, "", 0, &(seqtune_merge_counts){0}, &error));
