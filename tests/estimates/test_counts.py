@@ -85,6 +85,15 @@ def test_a_compile_overrules_the_estimators_own_figures():
     assert seconds(spilled) > 1.5 * seconds(clean)
 
 
+def test_blackwell_keeps_a_wide_products_sums_out_of_the_registers():
+    large = product(threads=128, live_registers=256, products=[Product(128, 128, 256, 32, 2)])
+    slowdowns = [
+        seconds(large, board(name)) / seconds(product(threads=128), board(name))
+        for name in ("sm_100", "sm_90")
+    ]
+    assert slowdowns[0] < 2.2 < 5 < slowdowns[1]
+
+
 def test_a_long_work_group_makes_a_tail():
     assert seconds(product(groups=264, longest=2)) > 1.3 * seconds(product(groups=264))
 

@@ -83,14 +83,13 @@ static void count_output(tally *t, int index) {
     float passes = array->read && !t->one->reductions ? 2 : 1;
     n->memory_bytes += passes * elements_of(array, t->launch->whole) * t->element;
     if (reads_through_l1(t->launch)) {
+        const sq_constants *c = &t->one->space->constants;
         stores = sq_threads_accesses(&t->own, t->one, t->launch, index, &lines);
         b.lines = sq_most(b.lines, stores * lines * t->warps);
-        /* Arrays may overlap, for all that a compiler knows, so a sum in memory is not held back.
-         */
+        /* For all that a compiler knows arrays overlap, so it stores such a sum as it grows. */
         if (array->read && t->one->reductions)
-            n->bank_cycles += t->one->space->constants.stored_sums *
-                              t->one->space->constants.line_cycles * n->steps * t->own.depth *
-                              stores * lines * t->warps;
+            n->bank_cycles += c->stored_sums * c->line_cycles * n->steps * t->own.depth * stores *
+                              lines * t->warps;
         lines = 1;
     }
     if (t->launch->splits > 1) {

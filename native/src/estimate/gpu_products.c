@@ -50,7 +50,8 @@ static void add_on_matrix_units(const seqtune_product *p, const sq_gpu *gpu, con
                           (rate * gpu->matrix_multiply_adds);
     all->depth += p->times * bytes / SQ_FRAGMENT_BYTES;
     all->is_wide &= is_wide;
-    all->sum_words = sq_most(all->sum_words, rows * columns / gpu->lanes);
+    float *sums = is_wide && gpu->architecture->wide_outputs ? &all->tensor_words : &all->sum_words;
+    *sums = sq_most(*sums, rows * columns / gpu->lanes);
 
     bool is_kept = p->flags & SEQTUNE_A_KEPT && !is_wide;
     bool is_held = is_kept || (p->flags & SEQTUNE_A_COMPUTED && down == warps);

@@ -12,7 +12,8 @@ typedef struct sq_products {
     float depth;         /* matrix instructions that each wait for the one before */
     float kept_words;    /* of one thread: operands that stay in its registers throughout */
     float operand_words; /* of one thread: the most that one product reads */
-    float sum_words;     /* of one thread: the most that one product writes */
+    float sum_words;     /* of one thread: the most sums of one product */
+    float tensor_words;  /* likewise, if it keeps them in a tensor memory until its loop ends */
     float element_bytes; /* the narrowest */
     bool is_wide;        /* all of them are */
 } sq_products;

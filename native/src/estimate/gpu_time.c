@@ -42,7 +42,8 @@ static void allot_registers(group *g, sq_launch_time *out) {
     float optional = n->optional_registers + c->fragment_registers * g->products.operand_words +
                      c->staging_registers * staged;
     float addresses = c->address_registers * n->step_loads;
-    float needed = data + c->needed_share * optional +
+    float needed = data - sq_least(g->products.tensor_words, n->live_registers) +
+                   c->needed_share * optional +
                    (n->product_count ? c->needed_addresses : c->needed_share) * addresses;
     out->registers = sq_least(data + optional + addresses, limit);
     if (n->compiled_registers > 0) {
@@ -53,8 +54,10 @@ static void allot_registers(group *g, sq_launch_time *out) {
     }
     out->spills = needed > limit;
     float excess = (float)together(needed / limit, 1, c->spill_exposure) - 1;
-    /* Between products, values can wait in memory at the cost of their traffic alone. */
+    /* Between products, values can wait in memory at the cost of their traffic. A product's own
+     * sums cannot. */
     float lacking = sq_most((c->reserved_registers + g->products.sum_words) / limit - 1, 0);
+    if (n->compiled_registers > 0 && !out->spills) lacking = 0;
     g->slowdown = 1 + (n->product_count ? c->spilled_sums_cost * lacking : c->spill_cost * excess);
     g->spilled = n->product_count ? excess * limit : 0;
 }
