@@ -48,7 +48,8 @@ def gpu(shared=101376, count=84):
 
 
 def launches(BM, BN, BK, warps, stages, shared=101376, **_):
-    return 32 * warps <= 1024 and (stages - 1) * (BM + BN) * BK * 2 <= shared
+    compiles = BM * BN <= 510 * 32 * warps
+    return compiles and 32 * warps <= 1024 and (stages - 1) * (BM + BN) * BK * 2 <= shared
 
 
 @pytest.fixture(scope="module")
