@@ -21,9 +21,9 @@ def seconds(tuner):
     for row in 2 ** np.random.default_rng(0).uniform(5, 13, (CASES, len(names))):
         sizes, times = dict(zip(names, map(int, row), strict=True)), []
         for _ in range(REPEATS):
-            start = time.perf_counter()
+            start = time.thread_time()
             tuner.decide(**sizes)
-            times.append(time.perf_counter() - start)
+            times.append(time.thread_time() - start)
         least.append(min(times))
     return np.median(least), sizes
 
