@@ -35,6 +35,15 @@ static inline float sq_side_by_side(float arithmetic, float moves) {
     return sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves);
 }
 
+#define SQ_OVERFULL 3.15f /* times its capacity, under 1% of a working set would stay in a cache   \
+                           */
+
+/* The part that stays of a working set, which is `fullness` times the cache's capacity. */
+static inline float sq_staying(float fullness) {
+    float held = sq_least(fullness, SQ_OVERFULL), square = held * held;
+    return 1 / (1 + square * square) * (float)(held < SQ_OVERFULL);
+}
+
 #define SQ_CACHE_LANES 4 /* caches that are followed at once, as the lanes of a vector */
 
 /* Hardware caches, as one thread sees them. One of 0 bytes is not in use. */

@@ -58,6 +58,7 @@
     X(queue_overhead, 1200)     /* more, if threads take turns at a queue */                       \
     X(pass_streams, 32)         /* as `streams`, for the rows of a register tile */                \
     X(cache_runs, 0.6f)         /* the part of `run_bytes` that the last-level cache loses */      \
-    X(column_cost, 8)           /* of a line that is fetched for a walk down a column */           \
+    X(column_cost, 2)           /* of a line that is fetched for a walk down a column */           \
+    X(conflict_cost, 12)        /* more, if that walk's rows evict one another */                  \
     X(socket_bandwidth, 1e11f)  /* bytes/s; the most, if the machine gives none */                 \
     X(straggling, 0.03f)        /* the tasks by which the last thread ends late */

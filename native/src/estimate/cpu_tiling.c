@@ -64,28 +64,6 @@ static bool is_packed(const sq_case *one, const sq_tiling *tiling, const sq_arra
     return tiling->unrolled && sq_is_reused(one, array);
 }
 
-/* What each cache pays for a byte of an array: more if it is written, or first read in short runs.
- */
-static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, const sq_array_model *array,
-                        float blocks[][SEQTUNE_MAX_LOOPS], int steps, float *weights) {
-    const sq_constants *c = &one->space->constants;
-    float element = (float)one->space->rules.element_bytes, rows, factor = 1, loss = 0;
-    bool packed = is_packed(one, tiling, array);
-    float outer_row = sq_row_of(array, blocks[packed ? 1 : steps - 1], &rows) * element;
-    float row = sq_row_of(array, blocks[packed ? 1 : steps], &rows);
-    if (row < array->row) {
-        loss = sq_run_loss(c, rows, sq_most(row * element, SQ_CPU_LINE_BYTES),
-                           sq_most(outer_row, SQ_CPU_LINE_BYTES), c->pass_streams);
-        /* Nothing prefetches for a plain loop that walks down a column. */
-        if (!tiling->unrolled && row == 1 && rows > 1) factor = c->column_cost;
-    }
-    float both_ways = 1 + (array->written ? c->write_cost : 0);
-    weights[0] = both_ways * factor;
-    weights[1] = both_ways * (factor + loss * c->cache_runs);
-    weights[2] = both_ways * (factor + loss);
-    weights[3] = 0;
-}
-
 /* Rows whose distance a large power of two divides fall into few of a cache's sets: all into one,
  * if a way's bytes divide it. The last level hashes addresses, and a packed copy has no such rows.
  */
@@ -96,6 +74,31 @@ static void set_pitches(const sq_case *one, const sq_tiling *tiling, int at, sq_
     for (int level = 0; level < SQ_CACHE_LANES; level++)
         caches->pitches[at][level] =
             level < SQ_CPU_CACHES - 1 ? sq_least(power, caches->bytes[level] / CACHE_WAYS) : 0;
+}
+
+/* What each cache pays for a byte of an array: more if it is written, or first read in short runs,
+ * and much more in a walk down a column whose rows evict one another. */
+static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, int at,
+                        float blocks[][SEQTUNE_MAX_LOOPS], int steps, sq_caches *caches) {
+    const sq_constants *c = &one->space->constants;
+    const sq_array_model *array = &one->arrays[at];
+    float element = (float)one->space->rules.element_bytes, rows, factor = 1, loss = 0;
+    bool packed = is_packed(one, tiling, array);
+    float outer_row = sq_row_of(array, blocks[packed ? 1 : steps - 1], &rows) * element;
+    float row = sq_row_of(array, blocks[packed ? 1 : steps], &rows);
+    if (row < array->row)
+        loss = sq_run_loss(c, rows, sq_most(row * element, SQ_CPU_LINE_BYTES),
+                           sq_most(outer_row, SQ_CPU_LINE_BYTES), c->pass_streams);
+    float evicted = 0;
+    if (!tiling->unrolled && row == 1 && row < array->row && rows > 1) {
+        float held = sq_most(rows - c->conflict_free_rows, 0) * caches->pitches[at][0];
+        factor = c->column_cost, evicted = 1 - sq_staying(held / caches->bytes[0]);
+    }
+    float both_ways = 1 + (array->written ? c->write_cost : 0), *weights = caches->weights[at];
+    weights[0] = both_ways * (factor + evicted * c->conflict_cost);
+    weights[1] = both_ways * (factor + evicted * c->conflict_cost + loss * c->cache_runs);
+    weights[2] = both_ways * (factor + loss);
+    weights[3] = 0;
 }
 
 /* The bytes that the busiest thread fetches into each cache. `blocks` has each level's mean. */
@@ -112,8 +115,8 @@ static void count_fills(const sq_case *one, const sq_tiling *tiling, const sq_pa
                               sq_most(sq_least(sq_cache_sharers(cpu, level, active), shares), 1);
     caches.bytes[SQ_CPU_CACHES] = 0;
     for (int at = 0; at < one->array_count; at++) {
-        weigh_bytes(one, tiling, &one->arrays[at], blocks, path->steps, caches.weights[at]);
         set_pitches(one, tiling, at, &caches);
+        weigh_bytes(one, tiling, at, blocks, path->steps, &caches);
     }
     sq_missed_bytes(one, path, path->steps - 1, &caches, fills);
 }

@@ -4,7 +4,6 @@
 #include "estimate/cpu.h"
 
 #define BURST_BYTES 64 /* lost on each row that is copied between memories */
-#define OVERFULL 3.15f /* times its capacity, under 1% of a working set would stay in a cache */
 
 /* Children that want the same block share one transfer, in part, through a hardware cache beside
  * their parent, or a warp's broadcast. */
@@ -76,10 +75,7 @@ void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq
             }
         }
         for (int lane = 0; lane < SQ_CACHE_LANES; lane++) {
-            float fullness = sq_least(held[lane] * per_byte[lane], OVERFULL),
-                  square = fullness * fullness;
-            float stays =
-                sq_least(1 / (1 + square * square) * (float)(fullness < OVERFULL), kept[lane]);
+            float stays = sq_least(sq_staying(held[lane] * per_byte[lane]), kept[lane]);
             total[lane] += (kept[lane] - stays) * repeats * moved[lane];
             kept[lane] = stays;
         }
