@@ -111,9 +111,10 @@ def test_pruner_leaves_an_unreadable_kernel_to_triton(caplog):
     prune = {"early_config_prune": Pruner(k=1)}
     times, (grid, _) = iter([3.0, 2.0, 1.0]), copy_launch(100)
     bench = {"do_bench": lambda call, quantiles: [next(times)] * 3}
-    kernel = triton.autotune(BLOCKS, ["N"], prune, **bench)(interpreted(kernels.copy.fn))
-    kernel.fn.run = lambda *arguments, **options: None
-    kernel[grid](torch.ones(100), torch.ones(100), 100, 1)
+    with StandInGpu():
+        kernel = triton.autotune(BLOCKS, ["N"], prune, **bench)(interpreted(kernels.copy.fn))
+        kernel.fn.run = lambda *arguments, **options: None
+        kernel[grid](torch.ones(100), torch.ones(100), 100, 1)
     assert kernel.best_config is BLOCKS[2]
     assert "copy cannot be read, so Triton tries every Config" in caplog.text
 
