@@ -117,11 +117,12 @@ def _sampled(sizes: Sizes, effort: float, random: np.random.Generator) -> list[d
 def _drawn(values: Sequence[int], count: int, random: np.random.Generator) -> list[int]:
     if not _is_range(values):
         return list(random.choice(values, count))
-    drawn = np.exp2(random.uniform(*np.log2(values), count))
+    least, greatest = values
+    drawn = np.exp2(random.uniform(math.log2(least), math.log2(greatest), count))
     multiples = random.choice(_MULTIPLES, count)
     powers = np.exp2(np.round(np.log2(drawn)))
     units = np.where(multiples > 0, np.minimum(multiples, powers), powers)
-    return list(np.clip(np.round(drawn / units) * units, *values))
+    return list(np.clip(np.round(drawn / units) * units, least, greatest))
 
 
 def _is_range(values: Sequence[int]) -> bool:

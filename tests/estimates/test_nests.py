@@ -89,7 +89,10 @@ def test_order_and_loops_of_extent_1_change_no_answer(machine, nest, keys, tiles
 @pytest.mark.parametrize("batch", [2, 48])
 def test_a_batch_is_the_same_as_a_loop_or_folded_into_the_rows(machine, nest, batch):
     loops, arrays, flops = NESTS[nest]
-    keys, shapes = COMPILED | {"matrix_units": 1}, [*itertools.product((128, 4096), (512, 4000), (64, 128))]
+    keys, shapes = (
+        COMPILED | {"matrix_units": 1},
+        [*itertools.product((128, 4096), (512, 4000), (64, 128))],
+    )
     batched = [f"b {each}" for each in arrays]
     looped = declared(f"b{loops}", batched, f"b * {flops}", keys, sizes={"b": batch})
     folded = declared(loops, arrays, flops, keys, sizes={"m": f"{batch} * m"})

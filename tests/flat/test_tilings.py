@@ -48,7 +48,7 @@ def gpu(shared=101376, count=84):
 
 
 def launches(BM, BN, BK, warps, stages, shared=101376, **_):
-    compiles = BM * BN <= 510 * 32 * warps
+    compiles = 510 * 32 * warps >= BM * BN
     return compiles and 32 * warps <= 1024 and (stages - 1) * (BM + BN) * BK * 2 <= shared
 
 

@@ -1,10 +1,13 @@
 """Counts from a kernel's IR, against what the kernel plainly does. It passes on Triton 3.2 too."""
 
 import math
+import os
+import sys
 import tracemalloc
 
 import pytest
 from interpreted_triton import tl, torch, triton
+from toolchain import lacking, run
 from triton_adapter import read_kernels as kernels
 from triton_adapter.read_kernels import counts, meta
 from triton_adapter.stand_in_gpu import RELEASE
@@ -204,3 +207,11 @@ def test_accesses_cover_every_path():
 
     with pytest.raises(WritesElsewhere):
         accesses(through_a_table, nothing, arguments)
+
+
+def test_the_oldest_triton_passes_these_too():
+    if not (folder := os.environ.get("SEQTUNE_OLDEST_TRITON")):
+        lacking("a folder with the oldest Triton, in SEQTUNE_OLDEST_TRITON")
+    options = "-q", "-p", "no:cacheprovider", "-k", "not oldest"
+    shown = run(sys.executable, "-m", "pytest", *options, __file__, env={"PYTHONPATH": folder})
+    assert "this Triton has no tensor descriptors" in shown

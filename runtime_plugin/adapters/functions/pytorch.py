@@ -13,10 +13,7 @@ def needs_repeats() -> bool:
     torch = sys.modules.get("torch")
     try:
         return torch is not None and bool(
-            deterministic_mode()
-            or is_exporting()
-            or torch.jit.is_tracing()
-            or _is_capturing(torch)
+            deterministic_mode() or is_exporting() or torch.jit.is_tracing() or _is_capturing(torch)
         )
     except (AttributeError, RuntimeError):  # it is still being imported, or has no CUDA
         return False

@@ -62,7 +62,8 @@ class Estimates:
     ) -> None:
         self.configs, self._machine = list(configs), machine
         _target(machine)  # a machine that is no GPU is the caller's fault, and not the kernel's
-        self._readings: list[Any] = []  # None for a Config that Triton's front end refuses
+        # For each Config, its reading, warps and stages. None if Triton's front end refuses it.
+        self._readings: list[tuple[Any, int, int] | None] = []
         known: dict[Any, Any] = {}
         refusals = []
         with reading():
@@ -80,15 +81,17 @@ class Estimates:
                 key = program, extents, *(v for _, v, _ in call.given if isinstance(v, int))
                 if key not in known:
                     known[key] = Reading(program, call.given, extents)
-                self._readings.append(known[key])
+                options = call.arguments  # a heuristic may set them too
+                warps, stages = options.get("num_warps", 4), options.get("num_stages", 3)
+                self._readings.append((known[key], warps, stages))
             self.counts = self.counts_on(machine)
         if not known and (odd := [each for each in refusals if not isinstance(each, RuledOut)]):
             raise Unreadable(str(odd[0]))
 
     def counts_on(self, machine: Machine) -> list[Counts | None]:
         """In the Configs' order. None for one that Triton's front end refuses."""
-        target, pairs = _target(machine), zip(self.configs, self._readings, strict=True)
-        return [each and each.counts(target, c.num_warps, c.num_stages) for c, each in pairs]
+        target = _target(machine)
+        return [each and each[0].counts(target, *each[1:]) for each in self._readings]
 
     def ranked(self, compiled: Mapping[int, Facts] | None = None) -> list[Estimate]:
         """Fastest first, and equals in the caller's order. `compiled` is by each Config's `id`."""

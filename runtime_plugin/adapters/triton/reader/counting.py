@@ -109,7 +109,7 @@ class Reading:
             buffer_bytes=max(buffers.values(), default=0),
             shared_bytes=layout.shared_bytes,
             products=tuple(p._replace(times=min(p.times * n, _MOST)) for p, n in products.items()),
-            **{field: min(count, _MOST) for field, count in total.items()},  # type: ignore[arg-type]
+            **{field: min(count, _MOST) for field, count in total.items()},
         )
 
     def _add_access(self, total: dict[str, float], op: Op, times: float, layout: Layout) -> int:
@@ -173,7 +173,7 @@ class _Static:
         own = (placement.loops[op][-1].attributes.get("num_stages", [0]) for op in placement.ahead)
         self.stages = max(own, default=[0])[0]  # if a loop gives its own
         self.heavy: list[Op] = []  # the operations that are counted one by one
-        self.elementwise: defaultdict[Block, Counter[Any]] = defaultdict(Counter)
+        self.elementwise: dict[Block, dict[Any, float]] = defaultdict(lambda: defaultdict(float))
         for op in placement.ops:
             if op.name in ACCESSES | PRODUCTS | REDUCTIONS | LOOPS or "barrier" in op.name:
                 self.heavy.append(op)
@@ -204,7 +204,7 @@ def _instructions(program: Program, op: Op) -> dict[str, float]:
 
 def _bytes_in(given: Sequence[Given], place: int) -> float:
     """That the argument holds. Infinite if it is no tensor."""
-    tensor = tensor_of(given[place].value) if 0 <= place < len(given) else None
+    tensor: Any = tensor_of(given[place].value) if 0 <= place < len(given) else None
     if not hasattr(tensor, "stride"):
         return math.inf
     return float(min(tensor.numel(), span_of(tensor)) * tensor.element_size())

@@ -161,7 +161,8 @@ class Placement:
 
     def _from_products(self) -> set[int]:
         """The values that are spread over the threads as a product's result is."""
-        found, types, flows = set(), self.program.types, self.program.flows
+        found: set[int] = set()
+        types, flows = self.program.types, self.program.flows
         for op in self.ops:
             for value in (each for each in op.outs if len(types[each].shape) > 1):
                 if op.name in PRODUCTS or not found.isdisjoint(flows.get(value, op.ins)):

@@ -252,12 +252,14 @@ class _Run:
 
     def addresses(self, op: Op) -> tuple[Any, Any]:
         """And which of them are used."""
-        kind, (where, *offsets) = self.types[op.ins[0]], map(self.values.get, op.place)
+        place: list[Any] = [self.values.get(each) for each in op.place]
+        kind, (where, *offsets) = self.types[op.ins[0]], place
         if where is None:
             return np.arange(kind.size).reshape(kind.shape) * kind.bytes, np.True_
         if kind.kind != "descriptor":
-            is_open = op.mask is None or (op.mask in self.guessed and not kind.shape)
-            return where, np.True_ if is_open else self.values[op.mask].astype(bool, copy=False)
+            if op.mask is None or (op.mask in self.guessed and not kind.shape):
+                return where, np.True_
+            return where, self.values[op.mask].astype(bool, copy=False)
         rank, (addresses, *sizes), mask = len(offsets), where, np.True_
         for at, offset in enumerate(offsets):
             index = offset if np.ndim(offset) else offset + np.arange(kind.shape[at])
