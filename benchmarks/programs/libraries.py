@@ -1,7 +1,8 @@
 """How many of three libraries' autotuned kernels can be read. Nothing is compiled or launched.
 
     pip install --no-deps fla-core liger-kernel einops
-    MAMBA_SKIP_CUDA_BUILD=TRUE pip install --no-deps --no-build-isolation mamba-ssm
+    export MAMBA_FORCE_BUILD=TRUE MAMBA_SKIP_CUDA_BUILD=TRUE
+    pip install --no-deps --no-build-isolation mamba-ssm
     python benchmarks/programs/libraries.py [--configs 3] [--only liger] [--each]
 
 Each library's public functions run forward and backward on a stand-in H100. At each launch of an
