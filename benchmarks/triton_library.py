@@ -22,7 +22,7 @@ from pathlib import Path
 from unittest import mock
 
 BATCH, LENGTH, HEADS, WIDTH = 2, 1024, 4, 128
-WARM_RUNS = 3
+WARM_RUNS = 9  # the least counts; each is under a second, and noise only adds
 SPREAD = 0.3  # of the logarithm of a random time
 # None of these agrees with the estimates, so seqtune compiles more than it would where they hold.
 TIMES = {

@@ -1,13 +1,25 @@
 """Virtual environments with seqtune in them, and each distribution's main job."""
 
 import json
+import os
 import shlex
 import subprocess
 from pathlib import Path
 
-from toolchain import ROOT, run
+from toolchain import ROOT, lacking, run
 
 CLEAN = {"PYTHONPATH": None, "PYTHON_GIL": None}
+
+
+def named(variable):
+    if not os.environ.get(variable):
+        lacking(variable)
+    return Path(os.environ[variable]).absolute()
+
+
+def built(pattern):
+    (path,) = named("SEQTUNE_DIST").glob(pattern)
+    return path
 
 
 class Environment:

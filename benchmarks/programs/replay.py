@@ -2,11 +2,11 @@
 
     SEQTUNE_DATA=... python benchmarks/programs/replay.py [SET ...] [--cases 50]
 
-Each set is scored with the estimator's constants fitted without it. The first pick needs no
-compile. The drop-in runs with its default settings on a stand-in GPU: Triton really compiles for
-the case's architecture, and a launch takes the recorded time, or fails if it did. Each case starts
-with nothing loaded, so it counts every compile that it needs. With Triton's cache empty, all this
-takes about ten minutes.
+Each set is scored with the estimator's and the policy's constants fitted without it. The first pick
+needs no compile. The drop-in runs with its default settings on a stand-in GPU: Triton really
+compiles for the case's architecture, and a launch takes the recorded time, or fails if it did. Each
+case starts with nothing loaded, so it counts every compile that it needs. With Triton's cache
+empty, all this takes about eight minutes.
 """
 
 import argparse
@@ -19,10 +19,12 @@ from unittest import mock
 
 import cases
 import triton
+from policy_constants import constants_without
 
 import seqtune.triton
 from offline_trainer.engine.tiling_costs import counts_seconds
 from runtime_plugin import estimator
+from runtime_plugin.adapters.triton import policy
 
 sys.path += [
     str(Path(__file__).resolve().parents[2] / each) for each in ("tests", "benchmarks/estimates")
@@ -87,7 +89,8 @@ def main():
     for name in options.sets:
         scored = list(filter(cases.is_scored, cases.launches(name)))
         sample = random.Random(0).sample(scored, min(options.cases, len(scored)))
-        with held_out(name):
+        constants = constants_without(name)
+        with held_out(name), mock.patch.object(policy, "CONSTANTS", constants):
             first = cases.mean_share(first_picks(name))
             shares, compiles = zip(*map(through_the_drop_in, sample), strict=True)
         configs = sum(len(case.configs) for case in sample)

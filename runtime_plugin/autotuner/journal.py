@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from statistics import median_low
 from typing import Any
 from urllib.parse import unquote
@@ -223,15 +224,18 @@ def read_head(head: list[str], source: str) -> Journal:
     try:
         _, _, version, _, _, names, values, facts, name, kernel, *architecture = fields
         variant = dict(zip(_texts(names), map(as_value, _texts(values)), strict=True))
-        machine = Machine(
-            Machine.from_toml(unquote(facts)).levels, unquote(name), *architecture[:1]
-        )
+        machine = _machine(facts, name, *architecture[:1])
         journal = Journal(Kernel.from_text(unquote(kernel)), unquote(version), variant, machine)
         if variant.keys() != journal.kernel.variants.keys():
             raise ValueError(names)
         return journal
     except (ValueError, LookupError, SeqtuneError) as error:
         raise SeqtuneError(f"{source}: has a head that is not one that seqtune wrote") from error
+
+
+@lru_cache(16)  # a library's many kernels share one
+def _machine(facts: str, name: str, architecture: str | None = None) -> Machine:
+    return Machine(Machine.from_toml(unquote(facts)).levels, unquote(name), architecture)
 
 
 def _texts(joined: str) -> list[str]:

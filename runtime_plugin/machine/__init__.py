@@ -22,8 +22,9 @@ class Machine:
     """Never changes. Two machines are equal when their levels and architectures are; the name is
     only a label."""
 
-    __slots__ = ("_handle", "_sequoia")
+    __slots__ = ("_handle", "_hash", "_sequoia")
     _handle: Any
+    _hash: int  # once it has been asked for
     _sequoia: str | None  # the text that it was read from, whose flags a copy must keep
 
     def __init__(
@@ -149,7 +150,9 @@ class Machine:
         return (self.levels, self.architecture) == (other.levels, other.architecture)
 
     def __hash__(self) -> int:
-        return hash(tuple(tuple(level.values()) for level in self.levels))
+        if not hasattr(self, "_hash"):
+            self._hash = hash(tuple(tuple(level.values()) for level in self.levels))
+        return self._hash
 
     def __repr__(self) -> str:
         known = [{key: value for key, value in each.items() if value} for each in self.levels]

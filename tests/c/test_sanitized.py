@@ -3,6 +3,7 @@
 import platform
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,9 @@ def files(tmp_path_factory):
     timings = read_timings(load_kernel(folder / "scale.toml"), table)
     for learner in FLAT_LEARNERS:
         train_flat(timings, learner).save(folder / f"{learner}.onnx")
-    Model.declare(load_kernel("triton_matmul")).save(folder / "declared.onnx")
+    tiled = load_kernel("triton_matmul")
+    few = {name: values[1:3] for name, values in tiled.values.items()}
+    Model.declare(replace(tiled, values=few, default={})).save(folder / "declared.onnx")
     return [folder / f"{name}.onnx" for name in ("predictor", *FLAT_LEARNERS, "declared")]
 
 

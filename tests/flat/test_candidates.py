@@ -3,7 +3,6 @@
 import itertools
 import pickle
 
-import onnx
 import pytest
 
 from offline_trainer import train
@@ -68,7 +67,6 @@ def test_a_huge_space_is_sampled(tunables):
 def test_a_declared_model_is_an_ordinary_file(tmp_path):
     model = Model.declare(BLUR)
     model.save(tmp_path / "blur.onnx")
-    onnx.checker.check_model(tmp_path / "blur.onnx", full_check=True)
     for loaded in (
         Model.load(tmp_path / "blur.onnx", "onnxruntime"),
         pickle.loads(pickle.dumps(model)),

@@ -1,5 +1,5 @@
 """Each distribution works outside the checkout: from an sdist's wheel, from a git URL, and
-installed over the other. Nothing here needs the network."""
+installed over the other. SEQTUNE_DIST names the folder that `make wheels` filled."""
 
 import ast
 import re
@@ -10,7 +10,7 @@ from importlib.metadata import packages_distributions
 from zipfile import ZipFile
 
 import pytest
-from installs import CLEAN, Environment
+from installs import CLEAN, Environment, built
 from toolchain import ROOT, need, run
 
 import seqtune
@@ -20,14 +20,8 @@ UNOPTIMISED = {**CLEAN, "SKBUILD_CMAKE_BUILD_TYPE": "None"}  # it compiles sever
 
 
 @pytest.fixture(scope="module")
-def wheels(tmp_path_factory):
-    """`build` makes the sdist, unpacks it in a folder of its own, and makes the wheel there."""
-    made = {}
-    for name, source in SOURCES.items():
-        folder = tmp_path_factory.mktemp(name)
-        run(sys.executable, "-m", "build", "--no-isolation", "-o", folder, source, env=UNOPTIMISED)
-        (made[name],) = folder.glob("*.whl")
-    return made
+def wheels():
+    return {name: built(f"{name.replace('-', '_')}-*.whl") for name in SOURCES}
 
 
 def pip(environment, *arguments):
@@ -79,6 +73,7 @@ def test_after_uninstalling_the_runtime_the_trainer_names_the_cure(wheels, tmp_p
     [("", Environment.check_trainer), ("#subdirectory=runtime_plugin", Environment.check_runtime)],
     ids=SOURCES,
 )
+@pytest.mark.usefixtures("wheels")  # so it runs only where a release is tested
 def test_from_a_git_url(tmp_path, fragment, job):
     need("git")
     if not (ROOT / ".git").exists():

@@ -4,14 +4,12 @@ SEQTUNE_DIST names the folder of wheels and sdists. SEQTUNE_NEWEST_PYTHON and
 SEQTUNE_FREE_THREADED_PYTHON name two more interpreters.
 """
 
-import os
 import platform
 import sys
-from pathlib import Path
 
 import pytest
-from installs import CLEAN, Environment
-from toolchain import ROOT, lacking, need, run
+from installs import CLEAN, Environment, built, named
+from toolchain import ROOT, need, run
 
 MOST_RUNTIME_BYTES = 15_000_000
 # Between them, these reach every dependency.
@@ -23,17 +21,6 @@ TESTS_AT_THE_FLOORS = (
     "tables",
     "timings/test_tables.py",
 )
-
-
-def named(variable):
-    if not os.environ.get(variable):
-        lacking(variable)
-    return Path(os.environ[variable]).absolute()
-
-
-def built(pattern):
-    (path,) = named("SEQTUNE_DIST").glob(pattern)
-    return path
 
 
 def install(environment, *arguments):

@@ -32,9 +32,9 @@ def kept(configs, arguments, k=8, **options):
     return [ROWS[configs.index(each)] for each in picks]
 
 
-def expected(dtype, k=8):
+def expected(dtype, k=8, **layouts):
     allow = [dict(zip(TUNABLES, row, strict=True)) for row in ROWS]
-    tuner = Model.load("triton_matmul").bind(current_machine(), {"dtype": dtype}, allow)
+    tuner = Model.load("triton_matmul").bind(current_machine(), {"dtype": dtype, **layouts}, allow)
     top = tuner.top(k, m=48, n=8192, k=2048)
     return [tuple(each.tunables[name] for name in TUNABLES) for each in top]
 
@@ -52,8 +52,8 @@ def test_sizes_come_from_arguments_or_from_shapes_and_names_may_differ():
     usual, half = configs_named("BLOCK_SIZE_M", "BLOCK_SIZE_N", "BLOCK_SIZE_K"), torch.float16
     sizes = {"M": 48, "N": 8192, "K": 2048}
     assert kept(usual, {"a": torch.ones(1, dtype=half), **sizes}) == expected("float16")
-    for transposed in (False, True):
-        assert kept(usual, tensors(half, half, transposed)) == expected("float16")
+    for transposed, layout in ((False, "row"), (True, "col")):
+        assert kept(usual, tensors(half, half, transposed)) == expected("float16", b_layout=layout)
     names = {"BLOCK_M": "BM", "BLOCK_N": "BN", "BLOCK_K": "BK", "m": "rows"}
     arguments = {**tensors(half, half), "M": 9999, "rows": 48}
     assert kept(configs_named("BM", "BN", "BK"), arguments, names=names) == expected("float16")
@@ -78,8 +78,9 @@ def test_layouts_come_from_strides():
         ((a, b), ["row", "row"]),
         ((a.T.contiguous().T, b.T.contiguous().T), ["col", "col"]),
         ((a, b.T.contiguous()), ["row", "col"]),
+        ((torch.empty(48, 32), b, a.T.contiguous().T), ["col", "row"]),  # the result comes first
     ]:
-        assert [*operand_layouts(dict(zip("ab", operands, strict=True))).values()] == layouts
+        assert [*operand_layouts(dict(enumerate(operands)), 32, 64).values()] == layouts
 
 
 @pytest.mark.parametrize(

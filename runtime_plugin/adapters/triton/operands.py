@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Collection, Mapping
+from itertools import permutations
 from typing import Any
 
 from runtime_plugin.adapters.triton.configs import DTYPE
@@ -34,9 +35,17 @@ def matmul_sizes(arguments: Mapping[str, Any]) -> dict[str, int]:
     return {"m": m, "n": columns if rows == k else rows, "k": k}
 
 
-def operand_layouts(arguments: Mapping[str, Any]) -> dict[str, str]:
-    """The variants: whether a, as m by k, and b, as k by n, lie by "row" or by "col"."""
-    operands = _operands(arguments)
+def operand_layouts(arguments: Mapping[str, Any], n: int, k: int) -> dict[str, str]:
+    """The variants: whether a, as m by k, and b, as k by n, lie by "row" or by "col". Of the first
+    three matrices, they are the first two that have those sizes."""
+    operands = next(
+        (
+            (a, b)
+            for a, b in permutations(_matrices(arguments)[:3], 2)
+            if a.shape[-1] == k and tuple(b.shape[-2:]) in ((k, n), (n, k))
+        ),
+        (),
+    )
     if not (operands and all(hasattr(each, "stride") for each in operands)):
         return {}
     a, b = operands
@@ -45,9 +54,13 @@ def operand_layouts(arguments: Mapping[str, Any]) -> dict[str, str]:
     return {"a_layout": "row" if a_by_row else "col", "b_layout": "row" if b_by_row else "col"}
 
 
+def _matrices(arguments: Mapping[str, Any]) -> list[Any]:
+    return [each for each in tensors_of(arguments) if len(getattr(each, "shape", ())) >= 2]
+
+
 def _operands(arguments: Mapping[str, Any]) -> list[Any]:
     """The first two matrices, if they can be multiplied."""
-    found = [each for each in tensors_of(arguments) if len(getattr(each, "shape", ())) >= 2][:2]
+    found = _matrices(arguments)[:2]
     return found if len(found) == 2 and found[0].shape[-1] in found[1].shape[-2:] else []
 
 

@@ -19,13 +19,13 @@ class Constants(NamedTuple):
     """Errors are standard deviations of the natural logarithm of a time. These values are from
     benchmarks/programs/policy_constants.py."""
 
-    error_by_tunable: float = 0.08  # that one tunable's value causes, whatever the others are
-    error_by_config: float = 0.075  # that the values cause together
-    error_by_spread: float = 2.2  # how those two grow where the estimates differ widely
-    error_of_slope: float = 0.27  # of a small difference between estimates, as a share of it
-    saturation: float = 0.5  # differences between log estimates count for less beyond this
-    likeness: float = 0.6  # the correlation of errors at values that differ by a factor of two
-    trust: float = 8.0  # how many timings the errors above count for, against what is seen
+    error_by_tunable: float = 0.11  # that one tunable's value causes, whatever the others are
+    error_by_config: float = 0.057  # that the values cause together
+    error_by_spread: float = 2.0  # how those two grow where the estimates differ widely
+    error_of_slope: float = 0.29  # of a small difference between estimates, as a share of it
+    saturation: float = 0.7  # differences between log estimates count for less beyond this
+    likeness: float = 0.5  # the correlation of errors at values that differ by a factor of two
+    trust: float = 4.1  # how many timings the errors above count for, against what is seen
 
 
 CONSTANTS = Constants()

@@ -75,7 +75,8 @@ class Translation:
     ) -> Ranking:
         """`kernel` is Triton's, or None. Raises with a status in NO_PICK if it ranks none."""
         complete = {**arguments, **default_arguments(kernel), **arguments}  # in the call's order
-        sizes, variant = self._sizes(complete), self._variant(arguments, kernel)
+        sizes = self._sizes(complete)
+        variant = self._variant(arguments, kernel, sizes)
         groups = self._groups(configs, complete)
         tuner = self._bind(machine, variant, groups)
         decisions = tuner.top(len(groups), **sizes)
@@ -137,11 +138,12 @@ class Translation:
                 )
         return {name: sizes[name] for name in self.model.sizes}
 
-    def _variant(self, arguments: Arguments, kernel: Any) -> dict[str, Value]:
+    def _variant(self, arguments: Arguments, kernel: Any, sizes: Arguments) -> dict[str, Value]:
         """What neither the call nor the kernel gives takes the variant's default."""
         choices = self.kernel.variants
         unsaid = [name for name in choices if LEFT_TO_DEFAULT not in choices[name]]
-        layouts = operand_layouts(arguments) if self.model.name == MATMUL else {}
+        is_matmul = self.model.name == MATMUL and sizes.keys() >= {"n", "k"}
+        layouts = operand_layouts(arguments, sizes["n"], sizes["k"]) if is_matmul else {}
         variant: dict[str, Any] = {name: layouts[name] for name in layouts if name in choices}
         variant |= self._find(unsaid, default_arguments(kernel)) | self._find(choices, arguments)
         variant |= self._computed(choices, arguments)

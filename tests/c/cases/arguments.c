@@ -25,7 +25,7 @@ static void null_machines(void) {
     REFUSED(seqtune_machine_write_sequoia, NULL, text, sizeof text, NULL);
     CHECK(!out && !seqtune_machine_name(NULL) && !seqtune_machine_leaves(NULL));
     CHECK(!seqtune_machine_levels(NULL, levels, 2, sizeof *levels));
-    CHECK(!seqtune_kind_name((seqtune_kind)7) && !seqtune_basis_name((seqtune_basis)3));
+    CHECK(!seqtune_kind_name((seqtune_kind)7) && !seqtune_basis_name((seqtune_basis)4));
 }
 
 static void null_models(const inputs *in, const objects *held) {

@@ -58,7 +58,8 @@ static void a_tiling_answers_at_once(void) {
     OK(seqtune_tuner_top(tuner, (int64_t[]){8192, 8192, 4096}, 3, all, 70, sizeof *all, &count,
                          &error));
     CHECK(small.basis == SEQTUNE_ESTIMATED && small.tunables[0] * small.tunables[1] <= 32 * 32);
-    CHECK(count == 64 && all[0].tunables[0] * all[0].tunables[1] >= 64 * 128);
+    /* One warp cannot hold the sums of 128 by 128. */
+    CHECK(count == 63 && all[0].tunables[0] * all[0].tunables[1] >= 64 * 128);
     seqtune_tuner_free(tuner);
     seqtune_model_free(model);
     seqtune_machine_free(machine);

@@ -121,8 +121,10 @@ static void release_evaluator_last(const objects *held) {
     OK(seqtune_model_bind(model, held->machine, NULL, &tuner, &error));
     seqtune_model_free(model);
     seqtune_decision decision = SEQTUNE_DECISION_INIT;
+    OK(seqtune_tuner_decide(held->tuner, sizes_for(0), held->size_count, &decision, &error));
+    bool needs_graph = decision.basis != SEQTUNE_ESTIMATED;
     OK(seqtune_tuner_decide(tuner, sizes_for(0), held->size_count, &decision, &error));
-    CHECK(decision.basis == SEQTUNE_FALLBACK && releases == 0);
+    CHECK(decision.basis == (needs_graph ? SEQTUNE_FALLBACK : SEQTUNE_ESTIMATED) && releases == 0);
     seqtune_tuner_free(tuner);
     CHECK(releases == 1);
 }
