@@ -1,5 +1,6 @@
 #include "answer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { TUNABLE_NAMES, LOOP_NAMES, LABELS };
@@ -133,9 +134,39 @@ static PyObject *decision_trial(DecisionBase *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(self->trial);
 }
 
+void forget_answer(kept_answer *kept) {
+    if (kept) Py_XDECREF(kept->tunables);
+    free(kept);
+}
+
+/* NULL if its tuner has no room for it. */
+static const kept_answer *kept_answer_of(DecisionBase *self) {
+    enum { PLACES = 4 }; /* that one answer may have */
+    const int64_t *values = step_of(self, 0);
+    size_t bytes = (size_t)self->tunable_count * sizeof *values;
+    uint64_t hash = 0;
+    for (int at = 0; at < self->tunable_count; at++) hash = hash * 31 + (uint64_t)values[at];
+    hash = hash * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+    for (unsigned step = 0; step < PLACES; step++) {
+        kept_answer *_Atomic *place =
+            &((TunerBase *)self->tuner)->kept[(hash + step) % KEPT_ANSWERS];
+        kept_answer *kept = *place, *made;
+        if (kept && !memcmp(kept->values, values, bytes)) return kept;
+        if (kept || !(made = malloc(sizeof *made + bytes))) continue;
+        memcpy(made->values, values, bytes);
+        made->tunables = named(self, TUNABLE_NAMES, values);
+        if (made->tunables && atomic_compare_exchange_strong(place, &kept, made)) return made;
+        forget_answer(made);
+        PyErr_Clear();
+    }
+    return NULL;
+}
+
 static PyObject *decision_tunables(DecisionBase *self, void *Py_UNUSED(closure)) {
-    if (!self->step_count) return named(self, TUNABLE_NAMES, step_of(self, 0));
-    return PyErr_Format(PyExc_AttributeError, "a tree kernel's tunables are in its `levels`");
+    if (self->step_count)
+        return PyErr_Format(PyExc_AttributeError, "a tree kernel's tunables are in its `levels`");
+    const kept_answer *kept = self->tuner == Py_None ? NULL : kept_answer_of(self);
+    return kept ? PyDict_Copy(kept->tunables) : named(self, TUNABLE_NAMES, step_of(self, 0));
 }
 
 static PyObject *decision_levels(DecisionBase *self, void *Py_UNUSED(closure)) {

@@ -6,9 +6,25 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "seqtune.h"
+
+/* A flat kernel has few answers, and copying a dict takes a third of the time of filling one. */
+#define KEPT_ANSWERS 64
+typedef struct {
+    PyObject *tunables;
+    int64_t values[];
+} kept_answer;
+
+typedef struct {
+    PyObject_HEAD const seqtune_tuner *handle;
+    PyObject *layout, *size_names;
+    int size_count;
+    PyObject *size_name[SEQTUNE_MAX_SIZES]; /* borrowed from size_names */
+    kept_answer *_Atomic kept[KEPT_ANSWERS];
+} TunerBase;
 
 typedef struct {
     PyObject_VAR_HEAD PyObject *layout;
@@ -31,6 +47,8 @@ extern PyType_Slot decision_slots[], level_slots[];
 
 PyObject *decision_new(const seqtune_decision *from, PyObject *layout, PyObject *tuner,
                        const int64_t *sizes, int size_count);
+
+void forget_answer(kept_answer *kept); /* which may be NULL */
 
 /* For two decisions with one layout. */
 bool same_values(DecisionBase *a, DecisionBase *b);

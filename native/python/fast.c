@@ -4,12 +4,11 @@
  * and the reading of an answer are CPython code. Whatever is rare, every error included, is left to
  * the subclasses.
  *
- * This uses only Python 3.11's limited API. It needs no GIL, because no object here changes once
- * it has been initialised. */
+ * This uses only Python 3.11's limited API. It needs no GIL, because each field here is written
+ * only once. */
 #include "answer.h" /* first, for Python.h */
 
 #include <math.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "autotuner/recall.h"
@@ -17,13 +16,6 @@
 /* Set once by `set_up`. */
 static __typeof__(seqtune_tuner_decide) *decide;
 static __typeof__(sq_autotuner_recall) *recall, *peek;
-
-typedef struct {
-    PyObject_HEAD const seqtune_tuner *handle;
-    PyObject *layout, *size_names;
-    int size_count;
-    PyObject *size_name[SEQTUNE_MAX_SIZES]; /* borrowed from size_names */
-} TunerBase;
 
 typedef struct {
     PyObject_HEAD const seqtune_autotuner *handle;
@@ -74,6 +66,7 @@ static int tuner_init(TunerBase *self, PyObject *arguments, PyObject *Py_UNUSED(
 static void tuner_dealloc(TunerBase *self) {
     Py_XDECREF(self->layout);
     Py_XDECREF(self->size_names);
+    for (int at = 0; at < KEPT_ANSWERS; at++) forget_answer(self->kept[at]);
     free_instance(self);
 }
 

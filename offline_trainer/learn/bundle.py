@@ -7,7 +7,7 @@ import runtime_plugin
 from offline_trainer.learn.training import train
 from offline_trainer.parallel import run_jobs
 
-EFFORTS = {"matmul": 10, "conv2d": 5, "sgemv": 3, "saxpy": 2, "triton_matmul": 5}
+EFFORTS = {"matmul": 10, "conv2d": 5, "sgemv": 3, "saxpy": 3, "triton_matmul": 5}
 
 
 def _train(name: str) -> None:

@@ -19,7 +19,8 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
 
-#define SUMS 8 /* independent multiply-adds that fill two pipes of four stages */
+#define SUMS 8    /* independent multiply-adds that fill two pipes of four stages */
+#define WIDEST 12 /* sums that still fit in 16 registers, and so need only one pass */
 
 INLINE vec load(const float *from) {
     vec x;
@@ -31,7 +32,8 @@ INLINE void store(float *to, vec x) { memcpy(to, &x, sizeof x); }
 
 /* ---- Layers ---- */
 
-/* Up to SUMS vectors of a layer's outputs. A narrow panel keeps several chains of partial sums. */
+/* Up to WIDEST vectors of a layer's outputs. A narrow panel keeps several chains of partial sums.
+ */
 typedef struct panel {
     int width, chains;
     const float *weights;
@@ -111,8 +113,13 @@ INLINE void run_panel(const sq_step *step, const float *in, const float *bias, f
 INLINE void run_panels(const sq_step *step, const float *in, const float *bias, float *out,
                        bool sparse) {
     size_t padded = sq_padded(step->outputs), first = 0;
-    for (; padded - first > SUMS * LANES; first += SUMS * LANES)
+    for (; padded - first > SUMS * LANES; first += SUMS * LANES) {
+        if (padded - first == WIDEST * LANES) {
+            run_panel(step, in, bias, out, first, WIDEST, sparse);
+            return;
+        }
         run_panel(step, in, bias, out, first, SUMS, sparse);
+    }
     switch ((padded - first) / LANES) {
     case 1: run_panel(step, in, bias, out, first, 1, sparse); break;
     case 2: run_panel(step, in, bias, out, first, 2, sparse); break;

@@ -4,12 +4,8 @@
 
 #include "base/wide.h"
 
-#define LANES 8 /* configurations whose terms stay in registers together */
-
-/* Every function that passes one is inlined, so how it would be passed does not matter. */
-#pragma GCC diagnostic ignored "-Wpsabi"
-typedef float row __attribute__((vector_size(LANES * sizeof(float)), may_alias));
-typedef int32_t whole_row __attribute__((vector_size(LANES * sizeof(int32_t))));
+/* Each such loop becomes a few vector instructions, whose waits for divisions overlap. */
+#define EACH_MEMBER for (size_t at = 0; at < SQ_GROUP; at++)
 
 void sq_group_put(sq_group *groups, size_t index, const sq_member *member) {
     sq_group *group = &groups[index / SQ_GROUP];
@@ -39,29 +35,27 @@ void sq_group_get(const sq_group *groups, size_t index, sq_member *member) {
     member->penalty = group->penalties[at];
 }
 
-SQ_INLINE row row_at(const float *values) { return *(const row *)values; }
-
 /* Within 0.008 of log2, and 0 at 1. */
-SQ_INLINE row rough_log(row value) {
-    whole_row bits = (whole_row)value;
-    row fraction = __builtin_convertvector(bits & 0x7fffff, row) * 0x1p-23f;
-    return __builtin_convertvector((bits >> 23) - 127, row) +
-           fraction * (1.3466f - 0.3466f * fraction);
+SQ_INLINE float rough_log(float value) {
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    float fraction = (float)(bits & 0x7fffff) * 0x1p-23f;
+    return (float)((bits >> 23) - 127) + fraction * (1.3466f - 0.3466f * fraction);
 }
 
-/* Neither is negative, so their bits are in order. Comparing rows would not vectorise everywhere.
- */
-SQ_INLINE row at_most(row value, float most) {
-    whole_row bound = (whole_row)((row){0} + most), excess = ((whole_row)value & INT32_MAX) - bound;
-    return (row)(bound + (excess & excess >> 31));
+/* Of its magnitude. The bits are in order, and comparing floats would not vectorise. */
+SQ_INLINE float at_most(float value, float most) {
+    int32_t bits, bound;
+    memcpy(&bits, &value, sizeof bits), memcpy(&bound, &most, sizeof bound);
+    bits = (bits & INT32_MAX) < bound ? bits & INT32_MAX : bound;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
-SQ_INLINE row rounded_up(row value) {
-    return __builtin_convertvector(__builtin_convertvector(value * 0.999999f, whole_row), row) + 1;
-}
+SQ_INLINE float rounded_up(float value) { return (float)(int32_t)(value * 0.999999f) + 1; }
 
 /* How many times more work whole tiles are than the `share` of them that is needed. */
-SQ_INLINE row padding(row share) {
+SQ_INLINE float padding(float share) {
     share = at_most(share, 0x1p16f);
     return rounded_up(share) / share;
 }
@@ -84,61 +78,62 @@ SQ_INLINE loop_sets sets_of(const sq_flat_tiling *tiling) {
     return sets;
 }
 
-/* Of the LANES configurations from `from` on. */
-SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_group *group,
-                             size_t from, row terms[SQ_TERMS]) {
-    const row ones = (row){0} + 1;
-    row tiles = row_at(group->splits + from), across = ones, along = ones, inside = ones;
-    row inner = ones;
+SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_group *restrict group,
+                             float terms[restrict SQ_TERMS][SQ_GROUP]) {
+    float tiles[SQ_GROUP], across[SQ_GROUP], along[SQ_GROUP], inside[SQ_GROUP], inner[SQ_GROUP];
+    EACH_MEMBER tiles[at] = group->splits[at], across[at] = along[at] = inside[at] = inner[at] = 1;
     for (unsigned left = sets.inner; left; left &= left - 1) {
         int loop = __builtin_ctz(left);
-        inner *= padding(extents[loop] / row_at(group->last[loop] + from));
+        EACH_MEMBER inner[at] *= padding(extents[loop] / group->last[loop][at]);
     }
     for (unsigned left = sets.parallel | sets.reductions; left; left &= left - 1) {
         int loop = __builtin_ctz(left);
-        row share = at_most(extents[loop] / row_at(group->first[loop] + from), 0x1p16f);
-        row count = rounded_up(share);
-        inside *= at_most(share, 1);
-        if (sets.parallel >> loop & 1)
-            across *= count / share, tiles *= count;
-        else
-            along *= count / share;
+        float share[SQ_GROUP], count[SQ_GROUP];
+        EACH_MEMBER {
+            share[at] = at_most(extents[loop] / group->first[loop][at], 0x1p16f);
+            count[at] = rounded_up(share[at]);
+            inside[at] *= at_most(share[at], 1);
+        }
+        if (sets.parallel >> loop & 1) {
+            EACH_MEMBER across[at] *= count[at] / share[at], tiles[at] *= count[at];
+        } else {
+            EACH_MEMBER along[at] *= count[at] / share[at];
+        }
     }
-    row waves = tiles / row_at(group->units + from);
-    terms[0] = rough_log(across), terms[1] = rough_log(along);
-    terms[2] = rough_log(padding(waves) * at_most(waves, 1));
-    terms[3] = -rough_log(at_most(waves, 1));
-    terms[4] = -rough_log(inside), terms[5] = sets.inner ? rough_log(inner) : (row){0};
-    terms[6] = at_most((across - 1) * 0x1p23f, 1), terms[7] = at_most((along - 1) * 0x1p23f, 1);
+    EACH_MEMBER {
+        float waves = tiles[at] / group->units[at];
+        terms[2][at] = rough_log(padding(waves) * at_most(waves, 1));
+        terms[3][at] = -rough_log(at_most(waves, 1));
+        terms[0][at] = rough_log(across[at]), terms[1][at] = rough_log(along[at]);
+        terms[4][at] = -rough_log(inside[at]), terms[5][at] = 0;
+        terms[6][at] = at_most((across[at] - 1) * 0x1p23f, 1);
+        terms[7][at] = at_most((along[at] - 1) * 0x1p23f, 1);
+    }
+    if (sets.inner) EACH_MEMBER terms[5][at] = rough_log(inner[at]);
 }
 
 void sq_group_terms(const sq_flat_tiling *tiling, const sq_group *group, const float *extents,
                     float terms[SQ_TERMS][SQ_GROUP]) {
-    for (size_t from = 0; from < SQ_GROUP; from += LANES) {
-        row some[SQ_TERMS];
-        compute_terms(sets_of(tiling), extents, group, from, some);
-        for (int term = 0; term < SQ_TERMS; term++)
-            memcpy(terms[term] + from, &some[term], sizeof *some);
-    }
+    compute_terms(sets_of(tiling), extents, group, terms);
 }
 
-SQ_INLINE void score(const sq_flat_tiling *tiling, const sq_group *groups, size_t count,
-                     const sq_case *problem, float *scores) {
+SQ_INLINE void score(const sq_flat_tiling *tiling, const sq_group *restrict group, size_t count,
+                     const sq_case *restrict problem, float *restrict scores) {
     loop_sets sets = sets_of(tiling);
-    for (size_t done = 0; done < count; done += LANES) {
-        const sq_group *group = groups + done / SQ_GROUP;
-        size_t from = done % SQ_GROUP;
-        row terms[SQ_TERMS], sums[2] = {row_at(group->penalties + from), {0}};
-        compute_terms(sets, problem->extents, group, from, terms);
+    for (size_t done = 0; done < count; done += SQ_GROUP, group++) {
+        float terms[SQ_TERMS][SQ_GROUP];
+        compute_terms(sets, problem->extents, group, terms);
+        EACH_MEMBER {
+            float sums[2] = {group->penalties[at], 0};
 #pragma GCC unroll 24
-        for (int entry = 0; entry < SQ_RANK; entry++)
-            sums[entry & 1] += problem->vector[entry] * row_at(group->vectors[entry] + from);
+            for (int entry = 0; entry < SQ_RANK; entry++)
+                sums[entry & 1] += problem->vector[entry] * group->vectors[entry][at];
 #pragma GCC unroll 8
-        for (int term = 0; term < SQ_TERMS; term++)
-            sums[term & 1] += terms[term] * (problem->vector[SQ_RANK + term] +
-                                             row_at(group->vectors[SQ_RANK + term] + from));
-        row total = sums[0] + sums[1];
-        memcpy(scores + done, &total, sizeof total);
+            for (int term = 0; term < SQ_TERMS; term++)
+                sums[term & 1] += terms[term][at] * (problem->vector[SQ_RANK + term] +
+                                                     group->vectors[SQ_RANK + term][at]);
+            scores[done + at] = sums[0] + sums[1];
+        }
     }
 }
 

@@ -85,14 +85,12 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
     return sq_tiled_fill_slots(tuner, error);
 }
 
-static void set_keys(sq_ranking *ranking, int32_t from, int32_t to) {
+static void set_keys(sq_ranking *ranking, const sq_case *problem, int32_t from, int32_t to) {
     const seqtune_tuner *tuner = ranking->tuner;
     static const float no_penalties[SQ_MAX_SLOTS];
     _Alignas(64) float scores[SQ_MAX_SLOTS];
-    sq_case problem;
-    memcpy(&problem, ranking->outputs, sizeof problem);
     sq_groups_score(tuner->model->kernel.tiling, sq_tiled_bound(tuner)->groups + from / SQ_GROUP,
-                    (size_t)(to - from), &problem, scores + from);
+                    (size_t)(to - from), problem, scores + from);
     sq_set_keys(ranking->basis == SEQTUNE_FALLBACK ? no_penalties : scores, no_penalties, from, to,
                 ranking->keys);
 }
@@ -118,13 +116,15 @@ static void score(sq_ranking *ranking) {
     sq_case problem;
     bool ran = sq_case_vector(tuner, ranking->sizes, &problem) && !bound->broken;
     ranking->basis = !ran ? SEQTUNE_FALLBACK : outside ? SEQTUNE_EXTRAPOLATED : SEQTUNE_LEARNED;
+    set_keys(ranking, &problem, 0, (int32_t)((const sq_flat_tuner *)tuner->part)->leading);
     memcpy(ranking->outputs, &problem, sizeof problem);
-    set_keys(ranking, 0, (int32_t)((const sq_flat_tuner *)tuner->part)->leading);
 }
 
 static void score_trailing(sq_ranking *ranking) {
     const sq_flat_tuner *bound = ranking->tuner->part;
-    set_keys(ranking, (int32_t)bound->leading, (int32_t)bound->slot_count);
+    sq_case problem;
+    memcpy(&problem, ranking->outputs, sizeof problem);
+    set_keys(ranking, &problem, (int32_t)bound->leading, (int32_t)bound->slot_count);
 }
 
 const sq_scorer sq_tiled_scorer = {
