@@ -11,22 +11,25 @@ for variable in ("SEQTUNE_STORE", "SEQTUNE_TRIALS"):  # no test may read or fill
     os.environ.pop(variable, None)
 
 
+# A worker takes whole files, so the longest ones start first.
+LONGEST = ("test_docs.py", "test_sanitized.py", "test_release.py", "test_training.py")
+
+
 def pytest_addoption(parser):
-    parser.addoption("--skipped", action="store_true", help="run only what the last run skipped")
+    parser.addoption("--rest", action="store_true", help="leave out what passed in the last run")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--skipped"):
-        skipped = tuple(config.cache.get("seqtune/skipped", None))  # tests, or whole files
-        items[:] = [item for item in items if item.nodeid.startswith(skipped)]
-    # A worker takes whole files, so the longest one starts first.
-    items.sort(key=lambda item: item.path.name != "test_docs.py")
+    if config.getoption("--rest"):
+        passed = set(config.cache.get("seqtune/passed", []))
+        items[:] = [item for item in items if item.nodeid not in passed]
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 def pytest_terminal_summary(terminalreporter, config):
     if hasattr(config, "cache") and not hasattr(config, "workerinput"):
-        skipped = [report.nodeid for report in terminalreporter.stats.get("skipped", [])]
-        config.cache.set("seqtune/skipped", skipped)
+        passed = [report.nodeid for report in terminalreporter.stats.get("passed", [])]
+        config.cache.set("seqtune/passed", passed)
 
 
 @pytest.fixture(scope="session")

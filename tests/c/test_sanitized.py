@@ -1,5 +1,6 @@
 """Builds tests/CMakeLists.txt under each sanitizer, and runs its cases and its fuzz targets."""
 
+import os
 import platform
 import shutil
 import subprocess
@@ -29,6 +30,8 @@ variants = { wide = [0, 1] }
 
 
 def sanitized_build(factory, sanitizer):
+    if not os.environ.get("SEQTUNE_REQUIRE_TOOLS"):
+        pytest.skip("takes three minutes: set SEQTUNE_REQUIRE_TOOLS, as CI does")
     need("clang")
     build = factory.mktemp(sanitizer)
     return cmake_build(ROOT / "tests", build, f"-DSANITIZER={sanitizer}", env={"CC": "clang"})
