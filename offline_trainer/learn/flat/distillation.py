@@ -27,7 +27,9 @@ from offline_trainer.learn.network import Network
 
 HIDDEN = (64, 64)  # the latency budget: with the most heads, about 8,000 multiply-adds a decision
 _BATCH, _RATE, _DECAY = 512, 0.02, 0.03  # the best of ten settings at copying the teachers
-_SPARSITY = 5e-5, 5e-5  # halves the units that are not zero, and costs 0.001 of a teacher's share
+# It halves the units that are not zero. That costs 0.001 of the share on timings, but 0.007 on
+# winners with no times, so those do not count.
+_SPARSITY = 5e-5
 _HUBER = 0.3  # a larger error in a score pulls no harder
 _SOFTNESS = 0.15  # of the pick, in scores
 _MOST_CONTEXTS = 256  # that get an input each; beyond, their facts must tell them apart
@@ -36,11 +38,12 @@ _SHARES = (0.25, 0.6, 0.15)  # of training: timings, made-up sizes, made-up mach
 
 
 def distil(
-    points: Points, scores: Floats, capped: Flags, choice: Choice, seed: int
+    points: Points, scores: Floats, capped: Flags, choice: Choice, timed_share: float, seed: int
 ) -> tuple[list[Input], BaseEstimator]:
     """A machine that was timed gets its own answers. Any other gets what `choice` found safest.
 
     `capped` has the heads that each cap on a tunable permits.
+    `timed_share` is that of the cases which have times.
     """
     own = context_inputs(points)
     crowded = len(own) > _MOST_CONTEXTS
@@ -69,7 +72,8 @@ def distil(
     features = np.vstack([compute(inputs, each) for each, _ in lessons])
     targets = np.vstack([target for _, target in lessons])
     steps = int(np.clip(4 * len(points), 500, 3000))
-    return inputs, _fit_network(features, targets, chances / chances.sum(), capped, steps, random)
+    chances, sparsity = chances / chances.sum(), _SPARSITY * timed_share
+    return inputs, _fit_network(features, targets, chances, capped, steps, sparsity, random)
 
 
 def _fit_network(
@@ -78,6 +82,7 @@ def _fit_network(
     chances: Floats,
     capped: Flags,
     steps: int,
+    sparsity: float,
     random: np.random.Generator,
 ) -> BaseEstimator:
     """The loss is Huber's on the scores, plus the expected slowdown of a soft pick. `chances` gives
@@ -97,7 +102,7 @@ def _fit_network(
         regret = slowdowns[rows] - (pick * slowdowns[rows]).sum(axis=1, keepdims=True)
         error = np.clip(outputs - scores[rows], -_HUBER, _HUBER) - pick * regret / _SOFTNESS
         rate = _RATE * min((step + 1) / 50, 1) * (1 - step / steps)
-        network.descend(error / _BATCH, rate, _DECAY, _SPARSITY)
+        network.descend(error / _BATCH, rate, _DECAY, (sparsity, sparsity))
     return as_regressor(network.raw_layers())
 
 

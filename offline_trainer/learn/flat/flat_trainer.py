@@ -46,7 +46,10 @@ def train_flat(
     warn_of_limits(timings, cases)
     with threadpool_limits(1):  # sums then have one order, whatever the number of cores
         table = tabulate(cases, seed)
-        fit = _fit_chosen(table, seed) if learner is None else _fit_given(table, learner, seed)
+        if learner is None:
+            fit = _fit_chosen(table, 1 - float(cases.winners_only.mean()), seed)
+        else:
+            fit = _fit_given(table, learner, seed)
         proto = export_graph(fit.estimator, len(fit.inputs))
         check_engines(fit.estimator, proto, compute(fit.inputs, table.points))
         metadata = _metadata(cases, table, fit, seed)
@@ -94,11 +97,11 @@ def _metadata(cases: Cases, table: Slowdowns, fit: _Fit, seed: int) -> dict[str,
     }
 
 
-def _fit_chosen(table: Slowdowns, seed: int) -> _Fit:
+def _fit_chosen(table: Slowdowns, timed_share: float, seed: int) -> _Fit:
     heads = choose_heads(table)
     choice = choose(table, heads, seed)
     scores, capped = to_score(table.values[:, heads]), table.capped[:, heads]
-    inputs, estimator = distil(table.points, scores, capped, choice, seed)
+    inputs, estimator = distil(table.points, scores, capped, choice, timed_share, seed)
     provenance = {
         "learner": "auto",
         "unseen_machines": choice.machines,
