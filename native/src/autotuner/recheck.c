@@ -141,7 +141,7 @@ static outcome judge_pair(sq_recheck *check, sq_trial *rival) {
     float difference = check->logs[RIVAL] - check->logs[INCUMBENT];
     /* One that was faster than the incumbent now is must not lose by one disturbed timing. */
     if (!check->pairs)
-        check->is_favoured = latest_log(check, rival) < check->usual_log - SQ_CHANGED_TIME;
+        check->is_favoured = latest_log(check, rival) < check->usual_log - SQ_CHANGED_TIME / 2;
     rival->rechecked_log = check->logs[RIVAL], rival->was_rechecked = true;
     difference = fmaxf(fminf(difference, SQ_PAIR_CLIP), -SQ_PAIR_CLIP);
     check->has_log[INCUMBENT] = check->has_log[RIVAL] = false;

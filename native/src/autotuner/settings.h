@@ -15,7 +15,7 @@
 
 /* ---- Re-checks. These were set on made-up clocks with 0 to 10% noise. ---- */
 
-#define SQ_TIMING_SECONDS 1e-5f /* what a timed call costs in choose and record, from Python */
+#define SQ_TIMING_SECONDS 5e-5f /* what a timed call costs in the Python decorator */
 #define SQ_CHANGED_TIME 0.2f    /* in log time: four standard deviations of 5% noise */
 #define SQ_WORTH_A_CHANGE                                                                          \
     0.02f                   /* the least lead, in log time, for which a choice is taken back       \
