@@ -10,7 +10,7 @@
 #define SQ_VECTOR 32
 #define SQ_TERMS 8
 #define SQ_RANK (SQ_VECTOR - SQ_TERMS)
-#define SQ_GROUP 16 /* configurations that are scored together */
+#define SQ_GROUP 32 /* configurations that are scored together */
 
 typedef struct sq_group {
     _Alignas(64) float vectors[SQ_VECTOR][SQ_GROUP];
