@@ -23,9 +23,9 @@ bool sq_policy_propose(const sq_policy *policy, const sq_problem *problem,
     policy->features->varying(problem, decision, step, row);
     bool sound =
         sq_model_run(policy->model, policy->bound + (size_t)step * policy->stride, row, proposal);
-    float zero = 0; /* or NaN, if an output is not finite */
-    for (size_t at = 0; at < policy->model->outputs; at++) zero += proposal[at] * 0;
-    sound &= zero == 0;
+    int finite = 1;
+    for (size_t at = 0; at < policy->model->outputs; at++) finite &= fabsf(proposal[at]) < INFINITY;
+    sound &= finite;
     if (sound && policy->features->propose)
         policy->features->propose(problem->rules->loops, proposal);
     return sound;

@@ -11,7 +11,7 @@ from offline_trainer.learn.export import pack_floats
 from offline_trainer.learn.flat.cases import Flags, Floats, Integers
 from offline_trainer.learn.flat.packing import as_text
 
-_BYTES = 120_000  # of cases in the file, since every load reads them
+_BYTES = 80_000  # of cases in the file, since every load reads them
 _POOL_LIMITS = (96, 640)
 _NEIGHBOUR_LIMITS = (16, MOST_NEIGHBOURS)
 _FITTED_CASES = 16
