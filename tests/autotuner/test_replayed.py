@@ -15,9 +15,10 @@ def replay(shared_data, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("gemm_gpu", 0.93), ("conv2d_gpu", 0.93), ("conv2d_gpu_mixed", 0.85)]
+    ("name", "with_32", "with_100"),
+    [("gemm_gpu", 0.9, 0.93), ("conv2d_gpu", 0.9, 0.93), ("conv2d_gpu_mixed", 0.8, 0.85)],
 )
-def test_with_no_model_it_beats_as_many_random_picks(replay, name, least):
+def test_with_no_model_it_beats_as_many_random_picks(replay, name, with_32, with_100):
     ours, random = [], []
     for recorded in itertools.islice(replay.held_out(name), 3):
         shares = replay.space_shares(recorded, seeds=2, peers=False)
@@ -26,7 +27,7 @@ def test_with_no_model_it_beats_as_many_random_picks(replay, name, least):
         picks = chance.choice(times, (200, max(replay.TRIALS)))
         random.append([times.min() / picks[:, :count].min(axis=1) for count in replay.TRIALS])
     ours, random = np.exp(np.log(ours).mean(axis=0)), np.exp(np.log(random).mean(axis=(0, 2)))
-    assert (ours > random).all() and ours[-1] > least
+    assert (ours > random).all() and ours[1] > with_32 and ours[2] > with_100
 
 
 @pytest.mark.parametrize(

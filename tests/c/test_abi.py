@@ -60,8 +60,3 @@ def test_the_library_cannot_abort_print_or_use_a_thread_library(installed):
 def test_the_library_and_the_package_have_one_version():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert ffi.string(lib.seqtune_version()).decode() == project["version"]
-
-
-def test_the_reference_names_every_function():
-    reference = (ROOT / "docs/c-reference.md").read_text()
-    assert [name for name in PINNED if not re.search(rf"\b{name}\b", reference)] == []

@@ -92,3 +92,9 @@ def test_the_published_baselines_are_reproduced_and_search_beats_them(shared_dat
     assert overall.baselines == pytest.approx(published, abs=1e-3)
     assert overall.top_1 >= published["best_on_average"] - 0.01
     assert overall.search_16 > published["average_best_of_16"]
+
+
+def test_the_share_on_an_unseen_gpu(shared_data):
+    folder = shared_data / "timings" / "conv2d_gpu"
+    result = evaluate(folder / "kernel.toml", folder / "timings.csv.gz", shared_data / "machines")
+    assert result.overall.top_1 > 0.925

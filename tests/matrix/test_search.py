@@ -190,4 +190,5 @@ def test_the_replayed_shares_hold(shared_data):
     benchmark = runpy.run_path(ROOT / "benchmarks" / "matrix_search.py")
     shares = benchmark["shares"](shared_data / "matrices" / "openmp_ruby_dense.csv")
     assert shares[5, "search"] > 0.98 > 0.82 > shares[5, "averages"]
+    assert benchmark["shares"](shared_data / "matrices" / "spec_cint2006.csv")[5, "search"] > 0.87
     assert benchmark["shares_of_the_cheapest"](shared_data, "cloud_ibm_dask")["search"] > 0.96

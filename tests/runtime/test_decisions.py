@@ -142,3 +142,11 @@ def test_threads_share_a_tuner_on_either_engine(tuner):
         others = list(pool.map(lambda s: oracle.decide(m=s, n=s, k=s), sides))
     # The engines round differently, which now and then tips a block.
     assert np.mean([a == b for a, b in zip(expected, others, strict=True)]) > 0.95
+
+
+def test_each_reading_of_the_tunables_is_the_callers_own_however_many_answers_there_are():
+    kernel = {"name": "k", "sizes": ["n"], "tunables": ["at"], "values": {"at": [*range(1, 200)]}}
+    tuner = Model.declare(kernel | {"constraints": ["at == n"]}).bind("smp2")
+    for n in [*range(1, 200)] * 2:
+        tuner.decide(n=n).tunables.clear()
+        assert tuner.decide(n=n).tunables == {"at": n}

@@ -35,8 +35,9 @@ static inline float sq_side_by_side(float arithmetic, float moves) {
     return sq_most(arithmetic, moves) + 0.3f * sq_least(arithmetic, moves);
 }
 
-#define SQ_OVERFULL 3.15f /* times its capacity, under 1% of a working set would stay in a cache   \
-                           */
+#define SQ_OVERFULL                                                                                \
+    3.15f /* times its capacity, under 1% of a working set would stay in a cache                   \
+           */
 
 /* The part that stays of a working set, which is `fullness` times the cache's capacity. */
 static inline float sq_staying(float fullness) {

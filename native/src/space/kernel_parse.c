@@ -246,24 +246,15 @@ static seqtune_status read_line(line *l) {
         const char *key;
         seqtune_status (*read)(line *);
     } readers[] = {
-        {"name", read_name},
-        {"label", read_label},
-        {"size", read_size},
-        {"tunable", read_tunable},
-        {"variant", read_variant},
-        {"constraint", read_constraint},
-        {"default", read_default},
-        {"task", read_task},
-        {"flops", read_flops},
-        {"element_bytes", read_element_bytes},
-        {"loop", read_loop},
-        {"array", read_array},
-        {"values", read_values},
-        {"literal", skip_literal},
-        {"tiling", read_tiling},
-        {"rule", read_rule},
-        {"tiled", read_tiled},
-        {"max_pipeline", read_max_pipeline},
+        {"name", read_name},       {"label", read_label},
+        {"size", read_size},       {"tunable", read_tunable},
+        {"variant", read_variant}, {"constraint", read_constraint},
+        {"default", read_default}, {"task", read_task},
+        {"flops", read_flops},     {"element_bytes", read_element_bytes},
+        {"loop", read_loop},       {"array", read_array},
+        {"values", read_values},   {"literal", skip_literal},
+        {"tiling", read_tiling},   {"rule", read_rule},
+        {"tiled", read_tiled},     {"max_pipeline", read_max_pipeline},
     };
     const char *key = field(l);
     for (size_t at = 0; at < sizeof readers / sizeof *readers; at++)

@@ -78,8 +78,8 @@ def check_flags(sweep: Sweep, tunables: Sequence[str], options: ReadOptions) -> 
     sheet = sweep.sheets[0]
     if options.status or sheet.sheet.checks is not None or sheet.measure is None:
         return
-    cells_of = {c.name: {*map(str.lower, c.values)} for c in sheet.table.columns}
-    flags = {name for name, own in cells_of.items() if len(own) > 1 and own <= _FLAGS}
+    varied = (each for each in sheet.table.columns if len(each.values) > 1)
+    flags = {c.name for c in varied if all(v.lower() in _FLAGS for v in c.values)}
     unknown = (n for n in sheet.spare if n in flags and not (names.tunable(n) or names.result(n)))
     for flag in map(sweep.column, (n for n in unknown if n and n not in listed(options.tunables))):
         name, rows = flag.name, np.bincount(flag.codes)
