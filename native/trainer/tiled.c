@@ -44,18 +44,18 @@ void sq_tiled_configurations(const seqtune_tuner *tuner, const int64_t *sizes,
 
 void sq_tiled_terms(const seqtune_tuner *tuner, const float *extents, size_t cases,
                     const float *tiles, size_t configurations, float *terms) {
-    for (size_t start = 0; start < configurations; start += SQ_GROUP) {
-        size_t count = configurations - start < SQ_GROUP ? configurations - start : SQ_GROUP;
-        sq_group group;
+    for (size_t start = 0; start < configurations; start += SQ_PACK) {
+        size_t count = configurations - start < SQ_PACK ? configurations - start : SQ_PACK;
+        sq_pack pack;
         sq_member member = {0};
         for (size_t at = 0; at < count; at++) {
             memcpy(&member.tile, tiles + (start + at) * TILE, sizeof member.tile);
-            sq_group_put(&group, at, &member);
+            sq_pack_put(&pack, at, &member);
         }
         for (size_t row = 0; row < cases; row++) {
-            float own[SQ_TERMS][SQ_GROUP];
-            sq_group_terms(tuner->model->kernel.tiling, &group, extents + row * SEQTUNE_MAX_LOOPS,
-                           own);
+            float own[SQ_TERMS][SQ_PACK];
+            sq_pack_terms(tuner->model->kernel.tiling, &pack, extents + row * SEQTUNE_MAX_LOOPS,
+                          own);
             for (size_t term = 0; term < SQ_TERMS; term++)
                 memcpy(terms + (term * cases + row) * configurations + start, own[term],
                        count * sizeof(float));

@@ -59,7 +59,7 @@ typedef struct sq_caches {
 } sq_caches;
 
 /* The weighted bytes that each cache fetches, if it takes in each block of `step` once. */
-void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_caches *caches,
+void sq_missed_bytes(const sq_nest *one, const sq_path *path, int step, const sq_caches *caches,
                      float missed[SQ_CACHE_LANES]);
 
 /* The part that main memory adds to an array's time for short runs. It is read in blocks of `rows`

@@ -6,21 +6,21 @@
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
 
-static float multiply_adds(const sq_case *one, const sq_path *path) {
+static float multiply_adds(const sq_nest *one, const sq_path *path) {
     float count = one->flops_per_point / 2;
     for (int loop = 0; loop < path->loops; loop++) count *= path->extent[path->steps][loop];
     return count;
 }
 
 /* Leaves at work under one core. */
-static float sharers(const sq_case *one, const sq_path *path) {
+static float sharers(const sq_nest *one, const sq_path *path) {
     float count = 1;
     for (int step = one->space->speeds.unit; step < path->steps; step++) count *= path->ways[step];
     return count;
 }
 
 /* The register tile in a leaf's block. Returns the number of independent sums in it. */
-static float choose_tile(const sq_case *one, const sq_path *path, float *tile) {
+static float choose_tile(const sq_nest *one, const sq_path *path, float *tile) {
     const sq_loop *loops = one->problem.rules->kernel->loops;
     int along = one->vector_loop;
     float vectors = sq_least(path->vectors / path->blocks[path->steps][along], TILE_VECTORS);
@@ -35,14 +35,14 @@ static float choose_tile(const sq_case *one, const sq_path *path, float *tile) {
 }
 
 /* Whether sums stay in registers over several operations. If not, the leaf only streams. */
-static bool accumulates(const sq_case *one) {
+static bool accumulates(const sq_nest *one) {
     const sq_kernel *kernel = one->problem.rules->kernel;
     for (int loop = 0; loop < kernel->loop_count; loop++)
         if (kernel->loops[loop].reduction) return true;
     return one->flops_per_point > 2;
 }
 
-float sq_leaf_seconds(const sq_case *one, const sq_path *path) {
+float sq_leaf_seconds(const sq_nest *one, const sq_path *path) {
     const sq_space *space = one->space;
     const sq_constants *c = &space->constants;
     const float *extent = path->extent[path->steps];

@@ -18,7 +18,7 @@ static bool strides(const sq_array_model *array, int loop) {
 /* The loop that a programmer puts innermost: the one that strides through the fewest arrays. Where
  * that leaves a choice, as in a transposition, it is one that an inner tile does not cut down to 1,
  * and then the one whose size is listed last. */
-static int contiguous_loop(const sq_case *one, const sq_tiling *tiling) {
+static int contiguous_loop(const sq_nest *one, const sq_tiling *tiling) {
     const sq_loop *loops = one->problem.rules->kernel->loops;
     int best = 0, fewest = INT_MAX;
     for (int loop = 0; loop < one->loops; loop++) {
@@ -40,7 +40,7 @@ static float vector_registers(const sq_space *space) { return space->speeds.lane
 
 /* The loads and stores of a pass over `block`, which takes `vectors` steps along the loop `along`.
  * Rows under a stencil's window are loaded once, but each shift along a row is another load. */
-static float pass_moves(const sq_case *one, const float *block, int along, float vectors,
+static float pass_moves(const sq_nest *one, const float *block, int along, float vectors,
                         float gather) {
     const sq_constants *c = &one->space->constants;
     float one_step[SEQTUNE_MAX_LOOPS], moves = 0;
@@ -60,7 +60,7 @@ static float pass_moves(const sq_case *one, const float *block, int along, float
 }
 
 /* Each needs an address of its own. */
-static float unpacked_rows(const sq_case *one, const float *block) {
+static float unpacked_rows(const sq_nest *one, const float *block) {
     float total = 0, rows;
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++)
         if (array->loops && !sq_is_reused(one, array))
@@ -69,7 +69,7 @@ static float unpacked_rows(const sq_case *one, const float *block) {
 }
 
 /* A register tile computes its edge in full. Operands are packed for the output's rows. */
-static sq_pass register_pass(const sq_case *one, const float *block, int along) {
+static sq_pass register_pass(const sq_nest *one, const float *block, int along) {
     const sq_constants *c = &one->space->constants;
     float width = vector_width(one->space), vectors = sq_ceil(block[along] / width);
     float sums = 1, longest = 1, steps = one->flops_per_point / 2;
@@ -94,13 +94,13 @@ static sq_pass register_pass(const sq_case *one, const float *block, int along) 
         moves, spills + c->pass_overhead + lane_sums + c->row_overhead * unpacked_rows(one, block)};
 }
 
-static float operations(const sq_case *one, sq_pass pass) {
+static float operations(const sq_nest *one, sq_pass pass) {
     return pass.index + sq_side_by_side(pass.arithmetic + pass.stalls,
                                         pass.loads * one->space->constants.load_cost);
 }
 
 /* A compiler vectorises the innermost loop, and runs what is left of it element by element. */
-static sq_pass plain_pass(const sq_case *one, const float *block, int along, float run) {
+static sq_pass plain_pass(const sq_nest *one, const float *block, int along, float run) {
     const sq_constants *c = &one->space->constants;
     float width = vector_width(one->space), whole = (float)one->whole[along];
     float runs = sq_floor(whole / run), last = whole - runs * run;
@@ -122,7 +122,7 @@ static sq_pass plain_pass(const sq_case *one, const float *block, int along, flo
 }
 
 /* The tiles as the steps of a mapping for one thread. */
-static void trace(sq_path *path, const sq_case *one, const sq_tiling *tiling, int along) {
+static void trace(sq_path *path, const sq_nest *one, const sq_tiling *tiling, int along) {
     seqtune_decision nest;
     /* A register tile's extent along a reduction is only how far that loop is unrolled. */
     bool ends_with_pass = tiling->unrolled && tiling->count > 1;
@@ -141,7 +141,7 @@ static void trace(sq_path *path, const sq_case *one, const sq_tiling *tiling, in
     sq_path_trace(path, one, &nest);
 }
 
-void sq_inner_loops_count(sq_inner_loops *inner, const sq_case *one, const sq_tiling *tiling) {
+void sq_inner_loops_count(sq_inner_loops *inner, const sq_nest *one, const sq_tiling *tiling) {
     const int64_t *last = tiling->blocks[tiling->count - 1];
     int along = tiling->unrolled ? one->vector_loop : contiguous_loop(one, tiling);
     float block[SEQTUNE_MAX_LOOPS] = {0};

@@ -7,7 +7,7 @@
 #define SQ_CPU_LINE_BYTES 64.0f
 
 /* An input that some loops change, and others read again. */
-static inline bool sq_is_reused(const sq_case *one, const sq_array_model *array) {
+static inline bool sq_is_reused(const sq_nest *one, const sq_array_model *array) {
     return !array->written && array->loops && array->loops != (1u << one->loops) - 1;
 }
 
@@ -23,4 +23,4 @@ typedef struct sq_inner_loops {
     sq_pass pass;
 } sq_inner_loops;
 
-void sq_inner_loops_count(sq_inner_loops *inner, const sq_case *one, const sq_tiling *tiling);
+void sq_inner_loops_count(sq_inner_loops *inner, const sq_nest *one, const sq_tiling *tiling);

@@ -4,7 +4,7 @@
 #define CACHE_WAYS 8.0f
 #define QUEUED_SHARE 0.5f /* of codes, those that take tasks from a queue */
 
-static float footprint(const sq_case *one, const float *block) {
+static float footprint(const sq_nest *one, const float *block) {
     float elements = 0;
     for (int at = 0; at < one->array_count; at++) {
         float rows, row = sq_row_of(&one->arrays[at], block, &rows);
@@ -22,7 +22,7 @@ typedef struct sharing {
 
 /* Threads take even runs of the tasks, in the order of the kernel's loops, so the first has the
  * fewest short ones. `path` is cut down to its run. */
-static sharing share_out(sq_path *path, const sq_case *one, const sq_tiling *tiling,
+static sharing share_out(sq_path *path, const sq_nest *one, const sq_tiling *tiling,
                          float threads) {
     float ways[SEQTUNE_MAX_LOOPS], full[SEQTUNE_MAX_LOOPS], splits = (float)tiling->splits;
     float long_tasks = 1;
@@ -60,14 +60,14 @@ static sharing share_out(sq_path *path, const sq_case *one, const sq_tiling *til
 }
 
 /* Code with a register tile usually packs the inputs that it reads again, for each first tile. */
-static bool is_packed(const sq_case *one, const sq_tiling *tiling, const sq_array_model *array) {
+static bool is_packed(const sq_nest *one, const sq_tiling *tiling, const sq_array_model *array) {
     return tiling->unrolled && sq_is_reused(one, array);
 }
 
 /* Rows whose distance a large power of two divides fall into few of a cache's sets: all into one,
  * if a way's bytes divide it. The last level hashes addresses, and a packed copy has no such rows.
  */
-static void set_pitches(const sq_case *one, const sq_tiling *tiling, int at, sq_caches *caches) {
+static void set_pitches(const sq_nest *one, const sq_tiling *tiling, int at, sq_caches *caches) {
     const sq_array_model *array = &one->arrays[at];
     int64_t apart = (int64_t)sq_least(array->row * (float)one->space->rules.element_bytes, 0x1p62f);
     float power = is_packed(one, tiling, array) ? 0 : (float)(apart & -apart);
@@ -78,7 +78,7 @@ static void set_pitches(const sq_case *one, const sq_tiling *tiling, int at, sq_
 
 /* What each cache pays for a byte of an array: more if it is written, or first read in short runs,
  * and much more in a walk down a column whose rows evict one another. */
-static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, int at,
+static void weigh_bytes(const sq_nest *one, const sq_tiling *tiling, int at,
                         float blocks[][SEQTUNE_MAX_LOOPS], int steps, sq_caches *caches) {
     const sq_constants *c = &one->space->constants;
     const sq_array_model *array = &one->arrays[at];
@@ -102,7 +102,7 @@ static void weigh_bytes(const sq_case *one, const sq_tiling *tiling, int at,
 }
 
 /* The bytes that the busiest thread fetches into each cache. `blocks` has each level's mean. */
-static void count_fills(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
+static void count_fills(const sq_nest *one, const sq_tiling *tiling, const sq_path *path,
                         float blocks[][SEQTUNE_MAX_LOOPS], float active, float *fills) {
     const sq_cpu *cpu = &one->space->cpu;
     sq_caches caches;
@@ -122,7 +122,7 @@ static void count_fills(const sq_case *one, const sq_tiling *tiling, const sq_pa
 }
 
 /* The vectors that one first tile copies: its packed inputs, and its part of a split reduction. */
-static float copied_vectors(const sq_case *one, const sq_tiling *tiling, const sq_path *path,
+static float copied_vectors(const sq_nest *one, const sq_tiling *tiling, const sq_path *path,
                             const float *block) {
     float copied = 0, rounds = 1;
     if (!tiling->unrolled && tiling->splits == 1) return 0;
@@ -139,7 +139,7 @@ static float copied_vectors(const sq_case *one, const sq_tiling *tiling, const s
     return copied / (float)sq_vector_width(one->space);
 }
 
-static void count(const sq_case *one, const sq_tiling *tiling, seqtune_counts *counts) {
+static void count(const sq_nest *one, const sq_tiling *tiling, seqtune_counts *counts) {
     const sq_cpu *cpu = &one->space->cpu;
     float threads = tiling->threads ? (float)tiling->threads : cpu->cores * cpu->threads_per_core;
     sq_inner_loops inner;
@@ -165,7 +165,7 @@ static void count(const sq_case *one, const sq_tiling *tiling, seqtune_counts *c
     counts->memory_bytes = fills[2] / s.part;
 }
 
-sq_estimate sq_cpu_tiling(const sq_case *one, const sq_tiling *tiling) {
+sq_estimate sq_cpu_tiling(const sq_nest *one, const sq_tiling *tiling) {
     seqtune_counts counts = SEQTUNE_COUNTS_INIT;
     count(one, tiling, &counts);
     return sq_cpu_estimate(&counts, &one->space->cpu, &one->space->constants);

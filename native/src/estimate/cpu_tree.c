@@ -58,7 +58,7 @@ static float overlapped(const sq_space *space, const sq_path *path, int step, in
     return longer + shorter * sq_least(c->pipeline_exposure + first, 1);
 }
 
-float sq_cost(const sq_case *one, const seqtune_decision *decision) {
+float sq_cost(const sq_nest *one, const seqtune_decision *decision) {
     const sq_space *space = one->space;
     sq_path path;
     sq_path_trace(&path, one, decision);

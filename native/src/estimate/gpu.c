@@ -14,14 +14,14 @@
           */
 
 /* A reduction with no tile is streamed: by all the threads abreast, if it runs along the rows. */
-static void stream(const sq_case *one, sq_launch *launch, int loop) {
+static void stream(const sq_nest *one, sq_launch *launch, int loop) {
     bool abreast = loop == one->vector_loop && !launch->has_thread_tile;
     float depth = abreast ? VECTOR_ELEMENTS * launch->threads : STREAMED_DEPTH * launch->ways[loop];
     launch->group[loop] = sq_least(launch->group[loop], depth);
 }
 
 /* With too few threads, each takes several tiles. Spare ones share a reduction. */
-static void place(const sq_case *one, sq_launch *launch) {
+static void place(const sq_nest *one, sq_launch *launch) {
     float threads = launch->threads;
     for (int reductions = 0; reductions < 2; reductions++)
         for (int loop = one->loops - 1; loop >= 0; loop--) {
@@ -32,7 +32,7 @@ static void place(const sq_case *one, sq_launch *launch) {
         }
 }
 
-static void tiling_launch(const sq_case *one, const sq_tiling *tiling, sq_launch *launch) {
+static void tiling_launch(const sq_nest *one, const sq_tiling *tiling, sq_launch *launch) {
     const sq_gpu *gpu = &one->space->gpu;
     float element = (float)one->space->rules.element_bytes;
     launch->threads = (float)tiling->threads, launch->splits = (float)tiling->splits;
@@ -64,7 +64,7 @@ static void tiling_launch(const sq_case *one, const sq_tiling *tiling, sq_launch
             stream(one, launch, loop);
 }
 
-sq_estimate sq_gpu_tiling(const sq_case *one, const sq_tiling *tiling) {
+sq_estimate sq_gpu_tiling(const sq_nest *one, const sq_tiling *tiling) {
     const sq_space *space = one->space;
     sq_launch launch;
     seqtune_counts counts;
@@ -79,7 +79,7 @@ sq_estimate sq_gpu_tiling(const sq_case *one, const sq_tiling *tiling) {
 
 /* Code with no tile for shared memory has a work-group for each round of its threads. Returns how
  * many it has for each of the mapping's blocks. */
-static float untile(const sq_case *one, bool has_thread_tile, sq_launch *launch, int loop) {
+static float untile(const sq_nest *one, bool has_thread_tile, sq_launch *launch, int loop) {
     if (sq_reduces(one, loop)) {
         stream(one, launch, loop);
         return 1;
@@ -90,7 +90,7 @@ static float untile(const sq_case *one, bool has_thread_tile, sq_launch *launch,
     return sq_ceil(block / launch->group[loop]);
 }
 
-static sq_launch_time mapping_time(const sq_case *one, const sq_launch *launch, float busiest,
+static sq_launch_time mapping_time(const sq_nest *one, const sq_launch *launch, float busiest,
                                    float buffers) {
     seqtune_counts counts;
     sq_launch_count(one, launch, &counts, NULL);
@@ -101,14 +101,14 @@ static sq_launch_time mapping_time(const sq_case *one, const sq_launch *launch, 
 }
 
 /* Whether neighbouring points read overlapping parts of some array. */
-static bool has_windows(const sq_case *one) {
+static bool has_windows(const sq_nest *one) {
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count; array++)
         for (const sq_line *axis = array->axes; axis < array->axes + array->rank; axis++)
             if (axis->slopes[0] > 0 && sq_window_of(axis) > 1) return true;
     return false;
 }
 
-sq_launch_time sq_gpu_tree_launch(const sq_case *one, const sq_path *path,
+sq_launch_time sq_gpu_tree_launch(const sq_nest *one, const sq_path *path,
                                   const seqtune_decision *decision) {
     const sq_step_rules *rules = one->problem.rules->step;
     int unit = one->space->speeds.unit, device = unit ? unit - 1 : 0, last = path->steps - 1;

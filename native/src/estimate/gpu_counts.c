@@ -7,7 +7,7 @@
 
 /* A work-group, while its counts are added up. */
 typedef struct tally {
-    const sq_case *one;
+    const sq_nest *one;
     const sq_launch *launch;
     seqtune_counts *counts;
     float element, warps, threads; /* the last counts a partial warp as whole */
@@ -188,7 +188,7 @@ static void count_threads(tally *t) {
     n->step_loads *= part, n->staged_bytes = n->waited_loads = 0;
 }
 
-static bool moves_reduction(const sq_case *one, const sq_line *axis) {
+static bool moves_reduction(const sq_nest *one, const sq_line *axis) {
     return (axis->slopes[0] > 0 && sq_reduces(one, axis->loops[0])) ||
            (axis->slopes[1] > 0 && sq_reduces(one, axis->loops[1]));
 }
@@ -220,7 +220,7 @@ static seqtune_product count_chain(tally *t, seqtune_product *last, float depth)
  * reductions k. If an input is kept and there are flops left over, a product with that input comes
  * first, and its result is this one's A. */
 static void count_products(tally *t, seqtune_product *products) {
-    const sq_case *one = t->one;
+    const sq_nest *one = t->one;
     const sq_launch *launch = t->launch;
     seqtune_counts *n = t->counts;
     seqtune_product p = {.times = n->steps, .m = 1, .n = 1, .k = 1, .element_bytes = t->element};
@@ -259,7 +259,7 @@ static void count_products(tally *t, seqtune_product *products) {
     n->arithmetic += 2 * sums / t->threads;
 }
 
-void sq_launch_count(const sq_case *one, const sq_launch *launch, seqtune_counts *counts,
+void sq_launch_count(const sq_nest *one, const sq_launch *launch, seqtune_counts *counts,
                      seqtune_product *products) {
     float lanes = one->space->gpu.lanes;
     tally t;

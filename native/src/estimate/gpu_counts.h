@@ -10,5 +10,5 @@
 #define SQ_NEST_PRODUCTS 2
 
 /* `counts` points to `products`, which has room for SQ_NEST_PRODUCTS. */
-void sq_launch_count(const sq_case *one, const sq_launch *launch, seqtune_counts *counts,
+void sq_launch_count(const sq_nest *one, const sq_launch *launch, seqtune_counts *counts,
                      seqtune_product *products);

@@ -5,11 +5,11 @@
 #define UNROLLED_WINDOW 256.0f /* likewise, of a stencil */
 #define PENDING_OUTPUTS 8.0f   /* that a thread holds at once, where no reduction keeps them open */
 
-static float element_bytes(const sq_case *one) { return (float)one->space->rules.element_bytes; }
+static float element_bytes(const sq_nest *one) { return (float)one->space->rules.element_bytes; }
 
 /* As a compiler does: first a vector for each thread along the rows, if the reduction runs along
  * them; then the longest side of the tile is halved until each thread has its own. */
-static void deal_out(const sq_case *one, float parts, sq_threads *t) {
+static void deal_out(const sq_nest *one, float parts, sq_threads *t) {
     int along = one->vector_loop;
     if (sq_reduces(one, along)) {
         float vectors = sq_ceil(t->tile[along] * element_bytes(one) / SQ_VECTOR_BYTES);
@@ -27,7 +27,7 @@ static void deal_out(const sq_case *one, float parts, sq_threads *t) {
     }
 }
 
-void sq_threads_init(sq_threads *t, const sq_case *one, const sq_launch *launch) {
+void sq_threads_init(sq_threads *t, const sq_nest *one, const sq_launch *launch) {
     *t = (sq_threads){.tiles = 1, .outputs = 1, .depth = one->flops_per_point / 2, .sharers = 1};
     for (int loop = 0; loop < one->loops; loop++) {
         float block = t->tile[loop] = launch->group[loop];
@@ -67,7 +67,7 @@ static float reach(const sq_line *axis, const sq_threads *t, bool interleaved, f
 
 /* The cycles for which one load of a warp holds the banks, at `bytes` for each thread. Threads that
  * want the same word get it together. Those that want other words of one bank take turns. */
-static float bank_cycles(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+static float bank_cycles(const sq_threads *t, const sq_nest *one, const sq_launch *launch,
                          const sq_array_model *array, float bytes, float *turns) {
     const sq_constants *c = &one->space->constants;
     const sq_line *last = &array->axes[array->rank - 1];
@@ -90,7 +90,7 @@ static float bank_cycles(const sq_threads *t, const sq_case *one, const sq_launc
     return spans_rows ? cycles * (1 + c->split_warp_cost) : cycles;
 }
 
-void sq_threads_load_shared(sq_threads *t, const sq_case *one, const sq_launch *launch, int index) {
+void sq_threads_load_shared(sq_threads *t, const sq_nest *one, const sq_launch *launch, int index) {
     const sq_array_model *array = &one->arrays[index];
     float element = element_bytes(one), elements = 1, apart = 1, row = 1, turns = 1;
     for (int axis = 0; axis < array->rank; axis++)
@@ -108,7 +108,7 @@ void sq_threads_load_shared(sq_threads *t, const sq_case *one, const sq_launch *
     t->loads += loads * turns;
 }
 
-float sq_threads_accesses(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+float sq_threads_accesses(const sq_threads *t, const sq_nest *one, const sq_launch *launch,
                           int index, float *lines) {
     const sq_array_model *array = &one->arrays[index];
     const sq_line *along = sq_contiguous_axis(one, launch, index);
@@ -126,7 +126,7 @@ float sq_threads_accesses(const sq_threads *t, const sq_case *one, const sq_laun
     return t->tiles * elements;
 }
 
-void sq_threads_count_registers(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+void sq_threads_count_registers(const sq_threads *t, const sq_nest *one, const sq_launch *launch,
                                 seqtune_counts *counts) {
     const sq_constants *c = &one->space->constants;
     float words = element_bytes(one) / SQ_WORD_BYTES;

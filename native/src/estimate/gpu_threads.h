@@ -27,18 +27,18 @@ static inline float sq_power_in(float x, float most) {
 }
 
 /* The axis along which an array lies in memory. */
-static inline const sq_line *sq_contiguous_axis(const sq_case *one, const sq_launch *launch,
+static inline const sq_line *sq_contiguous_axis(const sq_nest *one, const sq_launch *launch,
                                                 int array) {
     int rank = one->arrays[array].rank;
     return &one->arrays[array].axes[rank - 1 - (rank > 1 && launch->transposed >> array & 1)];
 }
 
-void sq_threads_init(sq_threads *t, const sq_case *one, const sq_launch *launch);
-void sq_threads_load_shared(sq_threads *t, const sq_case *one, const sq_launch *launch, int array);
+void sq_threads_init(sq_threads *t, const sq_nest *one, const sq_launch *launch);
+void sq_threads_load_shared(sq_threads *t, const sq_nest *one, const sq_launch *launch, int array);
 /* For code with no shared memory: one thread's accesses to an array, in one step. `lines` is set to
  * how many a warp touches in each. */
-float sq_threads_accesses(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+float sq_threads_accesses(const sq_threads *t, const sq_nest *one, const sq_launch *launch,
                           int array, float *lines);
 /* Sets the counts of registers, once the inputs have been loaded. */
-void sq_threads_count_registers(const sq_threads *t, const sq_case *one, const sq_launch *launch,
+void sq_threads_count_registers(const sq_threads *t, const sq_nest *one, const sq_launch *launch,
                                 seqtune_counts *counts);

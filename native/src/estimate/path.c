@@ -24,7 +24,7 @@ static void cut(pieces *p, int64_t block, int64_t ways) {
     p->count = kept;
 }
 
-void sq_path_trace(sq_path *path, const sq_case *one, const seqtune_decision *decision) {
+void sq_path_trace(sq_path *path, const sq_nest *one, const seqtune_decision *decision) {
     int steps = path->steps = decision->step_count;
     path->loops = decision->tunable_count;
     for (int level = 0; level <= steps; level++) path->count[level] = path->ways[level] = 1;

@@ -15,7 +15,7 @@ typedef struct sq_path {
 } sq_path;
 
 /* The block that `step` divides. */
-static inline const int64_t *sq_parent_block(const sq_case *one, const seqtune_decision *decision,
+static inline const int64_t *sq_parent_block(const sq_nest *one, const seqtune_decision *decision,
                                              int step) {
     return step ? decision->steps[step - 1].tunables : one->whole;
 }
@@ -36,9 +36,9 @@ static inline int64_t sq_vector_width(const sq_space *space) {
     return sq_max((int64_t)space->speeds.lanes * 4 / space->rules.element_bytes, 1);
 }
 
-void sq_path_trace(sq_path *path, const sq_case *one, const seqtune_decision *decision);
+void sq_path_trace(sq_path *path, const sq_nest *one, const seqtune_decision *decision);
 /* The time for which the busiest leaf computes. */
-float sq_leaf_seconds(const sq_case *one, const sq_path *path);
+float sq_leaf_seconds(const sq_nest *one, const sq_path *path);
 /* What a level sends and receives for all its children, if each is as busy as the busiest. */
-float sq_traffic_bytes(const sq_case *one, const sq_path *path, const seqtune_decision *decision,
+float sq_traffic_bytes(const sq_nest *one, const sq_path *path, const seqtune_decision *decision,
                        int step);

@@ -65,7 +65,7 @@ static void model_array(const sq_problem *problem, int index, sq_array_model *mo
 }
 
 /* Along the rows of the array of highest rank, and a written one where ranks tie. */
-static int vector_loop(const sq_case *one) {
+static int vector_loop(const sq_nest *one) {
     int loop = one->loops - 1, best = 0;
     for (const sq_array_model *array = one->arrays; array < one->arrays + one->array_count;
          array++) {
@@ -93,7 +93,7 @@ static float flops_per_point(const sq_problem *problem) {
     return 1;
 }
 
-static void model_nest(sq_case *one) {
+static void model_nest(sq_nest *one) {
     const sq_kernel *kernel = one->problem.rules->kernel;
     one->loops = kernel->loop_count, one->dropped = one->reductions = 0, one->is_normal = false;
     for (int loop = 0; loop < one->loops; loop++) {
@@ -105,7 +105,7 @@ static void model_nest(sq_case *one) {
     one->vector_loop = vector_loop(one);
 }
 
-bool sq_case_init(sq_case *one, const sq_space *space, const int64_t *sizes) {
+bool sq_nest_init(sq_nest *one, const sq_space *space, const int64_t *sizes) {
     one->space = space;
     if (sq_problem_init(&one->problem, &space->rules, sizes, NULL) != SEQTUNE_OK) return false;
     model_nest(one);
@@ -120,7 +120,7 @@ static bool moves(const sq_line *axis, int loop) {
 
 /* Loops are sorted by this: by role, then by the axis of the first output that they move, and else
  * by their size's name. Reductions keep the kernel's order. */
-static int rank_of(const sq_case *one, int loop) {
+static int rank_of(const sq_nest *one, int loop) {
     const sq_kernel *kernel = one->problem.rules->kernel;
     int place = 0, names_before = 0;
     if (kernel->loops[loop].reduction) return (SQ_MAX_RANK + 1) * SEQTUNE_MAX_SIZES + loop;
@@ -156,7 +156,7 @@ static void renumber(sq_array_model *array, const int *places) {
     array->rank = rank;
 }
 
-void sq_case_normalise(sq_case *one, unsigned dropped) {
+void sq_nest_normalise(sq_nest *one, unsigned dropped) {
     const sq_kernel *kernel = one->problem.rules->kernel;
     int ranks[SEQTUNE_MAX_LOOPS], places[SEQTUNE_MAX_LOOPS], count = kernel->loop_count;
     if (one->is_normal) model_nest(one);

@@ -48,7 +48,7 @@ static inline float sq_row_of(const sq_array_model *array, const float *block, f
     return sq_line_at(&array->axes[array->rank - 1], block);
 }
 
-typedef struct sq_case {
+typedef struct sq_nest {
     const sq_space *space;
     sq_problem problem; /* its loops are in the kernel's order; all below are in that of `order` */
     bool is_normal;
@@ -61,13 +61,13 @@ typedef struct sq_case {
     sq_array_model arrays[SQ_MAX_ARRAYS];
     int vector_loop;       /* the one that runs along rows */
     float flops_per_point; /* for each combination of the loops' indices */
-} sq_case;
+} sq_nest;
 
 static inline bool sq_has_multiprocessors(const sq_space *space) {
     return space->actual.at[space->speeds.unit].kind == SEQTUNE_MULTIPROCESSOR;
 }
 
-static inline bool sq_reduces(const sq_case *one, int loop) { return one->reductions >> loop & 1; }
+static inline bool sq_reduces(const sq_nest *one, int loop) { return one->reductions >> loop & 1; }
 
 /* A model sees `described`, and estimates are for `actual`, which has the same levels. `factors`
  * multiply the constants. They, `variants` and `options` may be NULL. `kernel` must outlive it. */
@@ -79,11 +79,11 @@ seqtune_status sq_space_init(sq_space *space, const sq_kernel *kernel, const sq_
 void sq_space_scale(sq_space *space, const double *factors);
 /* With the kernel's loops, in its order. False if the sizes overflow, or nothing fits. `sizes` must
  * outlive it. */
-bool sq_case_init(sq_case *one, const sq_space *space, const int64_t *sizes);
+bool sq_nest_init(sq_nest *one, const sq_space *space, const int64_t *sizes);
 /* Rewrites a case in the one form that all ways of writing its nest share. The `dropped` loops,
  * which must have extent 1, and all axes of extent 1 that no other loop changes, are left out.
  * Parallel loops come first, in the order of the output's axes, and then the reductions. */
-void sq_case_normalise(sq_case *one, unsigned dropped);
+void sq_nest_normalise(sq_nest *one, unsigned dropped);
 
 /* The time of a legal tree mapping. */
-float sq_cost(const sq_case *one, const seqtune_decision *decision);
+float sq_cost(const sq_nest *one, const seqtune_decision *decision);

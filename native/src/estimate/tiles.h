@@ -23,4 +23,4 @@ typedef struct sq_estimate {
     seqtune_limit limit;
 } sq_estimate;
 
-sq_estimate sq_cpu_tiling(const sq_case *one, const sq_tiling *tiling);
+sq_estimate sq_cpu_tiling(const sq_nest *one, const sq_tiling *tiling);

@@ -64,14 +64,14 @@ seqtune_status sq_tiling_space_init(sq_space *space, const sq_kernel *flat,
     return SEQTUNE_OK;
 }
 
-bool sq_tiling_case_init(sq_case *one, const sq_space *space, const int64_t *sizes) {
+bool sq_tiling_nest_init(sq_nest *one, const sq_space *space, const int64_t *sizes) {
     for (int at = 0; at < space->rules.kernel->size_count; at++)
         if (sizes[at] < 1) return false;
-    return sq_case_init(one, space, sizes);
+    return sq_nest_init(one, space, sizes);
 }
 
 /* A bit for each of the kernel's loops that has extent 1, as all its tiles do. */
-static unsigned single_loops(const sq_case *one, const sq_tiled *tiled) {
+static unsigned single_loops(const sq_nest *one, const sq_tiled *tiled) {
     unsigned single = 0;
     for (int loop = 0; loop < one->problem.rules->loops; loop++) {
         int64_t most = one->problem.whole[loop];
@@ -82,9 +82,9 @@ static unsigned single_loops(const sq_case *one, const sq_tiled *tiled) {
     return single;
 }
 
-sq_estimate sq_tiled_estimate(sq_case *one, const sq_tiled *tiled) {
+sq_estimate sq_tiled_estimate(sq_nest *one, const sq_tiled *tiled) {
     unsigned single = single_loops(one, tiled);
-    if (!one->is_normal || single != one->dropped) sq_case_normalise(one, single);
+    if (!one->is_normal || single != one->dropped) sq_nest_normalise(one, single);
     sq_tiling tiling;
     tiling.count = tiled->depth;
     for (int tile = 0; tile < tiling.count; tile++)

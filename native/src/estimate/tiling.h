@@ -18,7 +18,7 @@ bool sq_is_unrolled(const sq_kernel *tree, const sq_tiled *tiled, bool unrolls);
 /* A tiling's tiles need not fit the machine's levels, as a tree kernel's blocks must. */
 void sq_space_ignore_capacities(sq_space *space);
 /* `sizes` are the tree kernel's, and must outlive it. False if they overflow. */
-bool sq_tiling_case_init(sq_case *one, const sq_space *space, const int64_t *sizes);
+bool sq_tiling_nest_init(sq_nest *one, const sq_space *space, const int64_t *sizes);
 /* Finite, even for what cannot launch. It changes `one` if other loops than before have a single
  * point. */
-sq_estimate sq_tiled_estimate(sq_case *one, const sq_tiled *tiled);
+sq_estimate sq_tiled_estimate(sq_nest *one, const sq_tiled *tiled);

@@ -17,7 +17,7 @@ static float copies(const seqtune_level *level, const sq_array_model *array,
 }
 
 /* A memory keeps an array's block for as long as the loops that run do not change it. */
-static float memory_bytes(const sq_case *one, const sq_path *path, const sq_array_model *array,
+static float memory_bytes(const sq_nest *one, const sq_path *path, const sq_array_model *array,
                           int step) {
     float block[SEQTUNE_MAX_LOOPS], loads = path->count[step + 1], rows;
     for (int loop = path->loops - 1; loop >= 0; loop--) {
@@ -36,7 +36,7 @@ static float memory_bytes(const sq_case *one, const sq_path *path, const sq_arra
 }
 
 /* How much longer main memory takes over an array for the short runs in which leaves read it. */
-static float run_factor(const sq_case *one, const sq_path *path, const sq_array_model *array) {
+static float run_factor(const sq_nest *one, const sq_path *path, const sq_array_model *array) {
     const sq_constants *c = &one->space->constants;
     float block[SEQTUNE_MAX_LOOPS], rows, outer_rows;
     sq_mean_block(path, path->steps - 1, block);
@@ -51,7 +51,7 @@ static float run_factor(const sq_case *one, const sq_path *path, const sq_array_
 /* A cache keeps what fits of a working set. Each loop of the whole nest, from the innermost out,
  * saves its repeated loads in so far as one of its iterations fits; and the next run saves the
  * rest if everything does. */
-void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq_caches *caches,
+void sq_missed_bytes(const sq_nest *one, const sq_path *path, int step, const sq_caches *caches,
                      float missed[SQ_CACHE_LANES]) {
     float element = (float)one->space->rules.element_bytes, set[SEQTUNE_MAX_LOOPS];
     float free_rows = one->space->constants.conflict_free_rows;
@@ -93,7 +93,7 @@ void sq_missed_bytes(const sq_case *one, const sq_path *path, int step, const sq
         missed[lane] = total[lane] + (caches->is_kept ? 0 : kept[lane] * repeats * moved[lane]);
 }
 
-float sq_traffic_bytes(const sq_case *one, const sq_path *path, const seqtune_decision *decision,
+float sq_traffic_bytes(const sq_nest *one, const sq_path *path, const seqtune_decision *decision,
                        int step) {
     const seqtune_level *level = &one->space->actual.at[step];
     bool is_cache = sq_is_cached(one->space, step);

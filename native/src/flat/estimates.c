@@ -20,7 +20,7 @@ typedef struct weighing {
     const sq_allow *allow;
     sq_estimated *best;
     int64_t nest_sizes[SEQTUNE_MAX_SIZES];
-    sq_case nest;
+    sq_nest nest;
     sq_tiled tiled; /* of the last configuration, if `has_tiled` */
     bool has_tiled;
     sq_scope scope; /* over `tunables` */
@@ -56,7 +56,7 @@ static bool start(weighing *w, const seqtune_tuner *tuner, const int64_t *sizes)
         if (mentioned && list->count > 1) w->varied[w->varied_count++] = at;
     }
     sq_tiling_sizes(kernel->tiling, &w->scope, w->nest_sizes);
-    return sq_tiling_case_init(&w->nest, bound->space, w->nest_sizes);
+    return sq_tiling_nest_init(&w->nest, bound->space, w->nest_sizes);
 }
 
 /* Of `w->tunables`, whatever the constraints say; infinite if it cannot launch. */

@@ -111,7 +111,7 @@ static bool has_failed(const seqtune_search *search, size_t decision) {
 }
 
 /* A strategy cannot take back a success, so when the best fails a new one is told everything. */
-static seqtune_status depose_best(seqtune_search *search, seqtune_error *error) {
+static seqtune_status restart_without_best(seqtune_search *search, seqtune_error *error) {
     void *state = NULL;
     timing best = {.seconds = INFINITY};
     seqtune_decision decision;
@@ -140,7 +140,7 @@ static seqtune_status record(seqtune_search *search, const seqtune_decision *dec
     size_t number = sq_seen_find(&search->seen, decision);
     bool failed_before = number != SQ_UNSEEN && has_failed(search, number);
     if (seconds < 0 && isfinite(search->best.seconds) && number == search->best.decision)
-        SQ_TRY(depose_best(search, error));
+        SQ_TRY(restart_without_best(search, error));
     else if (!failed_before)
         SQ_TRY(search->strategy->observe(search->state, decision, seconds, error));
     timing told = {sq_seen_add(&search->seen, decision), seconds};

@@ -4,9 +4,9 @@
 #include "space.h"
 
 /* False if nothing fits the case, or its mapping is illegal. */
-static bool read_legal(const sq_cases *cases, size_t at, const int64_t *mappings, sq_case *one,
+static bool read_legal(const sq_cases *cases, size_t at, const int64_t *mappings, sq_nest *one,
                        seqtune_decision *decision) {
-    if (!sq_case_at(one, cases, at)) return false;
+    if (!sq_nest_at(one, cases, at)) return false;
     sq_mapping_read(&one->problem, mappings + at * cases->width, decision);
     if (sq_tree_check(&one->problem, decision, NULL) != SEQTUNE_OK) return false;
     for (int step = 0; step < decision->step_count; step++)
@@ -28,7 +28,7 @@ void sq_cases_bytes(const sq_cases *cases, double *bytes) {
 }
 
 void sq_cases_cost(const sq_cases *cases, const int64_t *mappings, double *seconds) {
-    sq_case one;
+    sq_nest one;
     seqtune_decision decision;
     for (size_t at = 0; at < cases->count; at++)
         seconds[at] =
@@ -57,7 +57,7 @@ void sq_cases_random(const sq_cases *cases, uint64_t seed, int64_t *mappings) {
 }
 
 void sq_cases_optimise(const sq_cases *cases, uint64_t seed, size_t effort, int64_t *mappings) {
-    sq_case one;
+    sq_nest one;
     seqtune_decision decision;
     for (size_t at = 0; at < cases->count; at++) {
         if (!read_legal(cases, at, mappings, &one, &decision)) continue;
@@ -99,7 +99,7 @@ size_t sq_cases_examples(const sq_cases *cases, const char *features, const int6
     const sq_feature_set *set = sq_feature_set_named(sq_span_of(features));
     size_t rows = 0;
     for (size_t at = 0; at < cases->count; at++) {
-        sq_case one;
+        sq_nest one;
         seqtune_decision decision;
         if (!read_legal(cases, at, mappings, &one, &decision)) continue;
         const sq_space *space = one.space;

@@ -44,10 +44,10 @@ void sq_draft_destroy(sq_draft *draft) {
 }
 
 /* Sets up a case and answers it; false if nothing fits. */
-static bool answer(sq_draft *draft, const sq_cases *cases, size_t at, sq_case *one,
+static bool answer(sq_draft *draft, const sq_cases *cases, size_t at, sq_nest *one,
                    seqtune_decision *decision) {
     if (!at) draft->bound_to = NULL;
-    if (!sq_case_at(one, cases, at)) return false;
+    if (!sq_nest_at(one, cases, at)) return false;
     const sq_space *space = one->space;
     if (draft->bound_to != space)
         sq_policy_bind(&draft->policy, &space->rules, &space->assumed, space->variant_choices);
@@ -58,7 +58,7 @@ static bool answer(sq_draft *draft, const sq_cases *cases, size_t at, sq_case *o
 }
 
 void sq_draft_decide(sq_draft *draft, const sq_cases *cases, int64_t *mappings) {
-    sq_case one;
+    sq_nest one;
     seqtune_decision decision;
     for (size_t at = 0; at < cases->count; at++)
         if (answer(draft, cases, at, &one, &decision))
@@ -73,7 +73,7 @@ static bool same_step(const seqtune_step *a, const seqtune_step *b, int loops) {
 
 typedef struct trial {
     const sq_policy *policy;
-    const sq_case *one;
+    const sq_nest *one;
     const seqtune_decision *decision;
     float seconds; /* seconds_from this step, for the decision */
     int step;
@@ -81,7 +81,7 @@ typedef struct trial {
 
 /* The part of the time that `step` can change. Copies to a GPU would often hide its kernels' time,
  * which is all that counts for a user whose arrays are there already. */
-static float seconds_from(const sq_case *one, const seqtune_decision *decision, int step) {
+static float seconds_from(const sq_nest *one, const seqtune_decision *decision, int step) {
     if (!sq_has_multiprocessors(one->space) || step + 1 < one->space->speeds.unit)
         return sq_cost(one, decision);
     sq_path path;
@@ -143,7 +143,7 @@ size_t sq_draft_explore(sq_draft *draft, const sq_cases *cases, uint64_t seed, c
     const sq_feature_set *set = draft->policy.features;
     size_t rows = 0;
     for (size_t at = 0; at < cases->count; at++) {
-        sq_case one;
+        sq_nest one;
         seqtune_decision decision;
         if (!answer(draft, cases, at, &one, &decision) || decision.basis == SEQTUNE_FALLBACK)
             continue;
@@ -162,7 +162,7 @@ size_t sq_draft_explore(sq_draft *draft, const sq_cases *cases, uint64_t seed, c
 }
 
 /* Leaves the draft bound to the speeds that it guessed. */
-static bool guess(sq_draft *draft, const sq_case *one, int move, seqtune_decision *decision) {
+static bool guess(sq_draft *draft, const sq_nest *one, int move, seqtune_decision *decision) {
     const sq_space *space = one->space;
     sq_speeds speeds = space->assumed;
     if (!sq_guess(&space->rules, move, &speeds)) return false;
@@ -173,7 +173,7 @@ static bool guess(sq_draft *draft, const sq_case *one, int move, seqtune_decisio
 
 void sq_draft_payoffs(sq_draft *draft, const sq_cases *cases, double *gains, double *counts) {
     for (size_t at = 0; at < cases->count; at++) {
-        sq_case one;
+        sq_nest one;
         seqtune_decision decision, moved;
         if (!answer(draft, cases, at, &one, &decision)) continue;
         float seconds = sq_cost(&one, &decision);

@@ -153,7 +153,7 @@ typedef struct found {
 } found;
 
 /* The temperature, a relative change of time, falls from `heat` to a hundredth of it. */
-static void anneal(const sq_case *one, sq_random *random, size_t rounds, float heat,
+static void anneal(const sq_nest *one, sq_random *random, size_t rounds, float heat,
                    const seqtune_decision *start, found *best) {
     seqtune_decision buffers[2], *current = buffers, *next = buffers + 1;
     sq_decision_copy(current, start);
@@ -170,7 +170,7 @@ static void anneal(const sq_case *one, sq_random *random, size_t rounds, float h
 }
 
 /* Short runs from many starts; then a long, cool one from the best. */
-void sq_optimise(const sq_case *one, sq_random *random, size_t effort, seqtune_decision *decision) {
+void sq_optimise(const sq_nest *one, sq_random *random, size_t effort, seqtune_decision *decision) {
     size_t budget = effort * (size_t)decision->step_count, restarts = 2 + effort / 600;
     found best = {.seconds = sq_cost(one, decision)};
     sq_decision_copy(&best.decision, decision);

@@ -41,9 +41,9 @@ seqtune_status sq_space_create(const sq_kernel *kernel, const seqtune_machine *d
 
 void sq_space_destroy(sq_space *space) { free(space); }
 
-bool sq_case_at(sq_case *one, const sq_cases *cases, size_t index) {
+bool sq_nest_at(sq_nest *one, const sq_cases *cases, size_t index) {
     const sq_space *space = cases->spaces[index];
-    return sq_case_init(one, space, cases->sizes + index * (size_t)space->rules.kernel->size_count);
+    return sq_nest_init(one, space, cases->sizes + index * (size_t)space->rules.kernel->size_count);
 }
 
 void sq_mapping_read(const sq_problem *problem, const int64_t *mapping,

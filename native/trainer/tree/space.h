@@ -7,11 +7,11 @@
 #include "tree_api.h"
 
 /* False if the sizes overflow, or nothing fits. */
-bool sq_case_at(sq_case *one, const sq_cases *cases, size_t index);
+bool sq_nest_at(sq_nest *one, const sq_cases *cases, size_t index);
 
 /* Between rows of integers and decisions. Reading neither checks nor sets footprints. */
 void sq_mapping_read(const sq_problem *problem, const int64_t *mapping, seqtune_decision *decision);
 void sq_mapping_write(const seqtune_decision *decision, int64_t *mapping);
 
 void sq_random_decision(const sq_problem *problem, sq_random *random, seqtune_decision *decision);
-void sq_optimise(const sq_case *one, sq_random *random, size_t effort, seqtune_decision *decision);
+void sq_optimise(const sq_nest *one, sq_random *random, size_t effort, seqtune_decision *decision);

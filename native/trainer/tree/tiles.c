@@ -37,14 +37,14 @@ seqtune_status sq_tiles_cost(const sq_space *shared, const sq_tiles *tiles, cons
     }
     size_t width = (size_t)shared->rules.kernel->size_count;
     bool has_case = false;
-    sq_case one;
+    sq_nest one;
     sq_tiled tiled;
     for (size_t row = 0; row < tiles->count; row++) {
         const int64_t *sizes = tiles->sizes + row * width;
         read_row(tiles, row, shared->rules.loops, &tiled);
         for (size_t at = 0; at < trials; at++) spaces[at].rules.element_bytes = tiled.element_bytes;
         if (!row || memcmp(sizes, sizes - width, width * sizeof *sizes))
-            has_case = sq_tiling_case_init(&one, spaces, sizes);
+            has_case = sq_tiling_nest_init(&one, spaces, sizes);
         for (size_t at = 0; at < trials; at++) {
             sq_estimate estimate = {SQ_NEVER, SEQTUNE_BANDWIDTH};
             one.space = &spaces[at];
@@ -59,9 +59,9 @@ seqtune_status sq_tiles_cost(const sq_space *shared, const sq_tiles *tiles, cons
 
 void sq_mapping_registers(const sq_space *space, const int64_t *sizes, const int64_t *mapping,
                           float *registers, bool *spills) {
-    sq_case one;
+    sq_nest one;
     seqtune_decision decision;
-    if (!sq_has_multiprocessors(space) || !sq_case_init(&one, space, sizes)) return;
+    if (!sq_has_multiprocessors(space) || !sq_nest_init(&one, space, sizes)) return;
     sq_mapping_read(&one.problem, mapping, &decision);
     sq_path path;
     sq_path_trace(&path, &one, &decision);

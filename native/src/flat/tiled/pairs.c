@@ -5,34 +5,34 @@
 #include "base/wide.h"
 
 /* Each such loop becomes a few vector instructions, whose waits for divisions overlap. */
-#define EACH_MEMBER for (size_t at = 0; at < SQ_GROUP; at++)
+#define EACH_MEMBER for (size_t at = 0; at < SQ_PACK; at++)
 
-void sq_group_put(sq_group *groups, size_t index, const sq_member *member) {
-    sq_group *group = &groups[index / SQ_GROUP];
-    size_t start = index % SQ_GROUP;
-    for (size_t at = start; at < (start ? start + 1 : SQ_GROUP); at++) {
+void sq_pack_put(sq_pack *packs, size_t index, const sq_member *member) {
+    sq_pack *pack = &packs[index / SQ_PACK];
+    size_t start = index % SQ_PACK;
+    for (size_t at = start; at < (start ? start + 1 : SQ_PACK); at++) {
         for (int entry = 0; entry < SQ_VECTOR; entry++)
-            group->vectors[entry][at] = member->vector[entry];
+            pack->vectors[entry][at] = member->vector[entry];
         for (int loop = 0; loop < SEQTUNE_MAX_LOOPS; loop++) {
-            group->first[loop][at] = member->tile.first[loop];
-            group->last[loop][at] = member->tile.last[loop];
+            pack->first[loop][at] = member->tile.first[loop];
+            pack->last[loop][at] = member->tile.last[loop];
         }
-        group->units[at] = member->tile.units, group->splits[at] = member->tile.splits;
-        group->penalties[at] = member->penalty;
+        pack->units[at] = member->tile.units, pack->splits[at] = member->tile.splits;
+        pack->penalties[at] = member->penalty;
     }
 }
 
-void sq_group_get(const sq_group *groups, size_t index, sq_member *member) {
-    const sq_group *group = &groups[index / SQ_GROUP];
-    size_t at = index % SQ_GROUP;
+void sq_pack_get(const sq_pack *packs, size_t index, sq_member *member) {
+    const sq_pack *pack = &packs[index / SQ_PACK];
+    size_t at = index % SQ_PACK;
     for (int entry = 0; entry < SQ_VECTOR; entry++)
-        member->vector[entry] = group->vectors[entry][at];
+        member->vector[entry] = pack->vectors[entry][at];
     for (int loop = 0; loop < SEQTUNE_MAX_LOOPS; loop++) {
-        member->tile.first[loop] = group->first[loop][at];
-        member->tile.last[loop] = group->last[loop][at];
+        member->tile.first[loop] = pack->first[loop][at];
+        member->tile.last[loop] = pack->last[loop][at];
     }
-    member->tile.units = group->units[at], member->tile.splits = group->splits[at];
-    member->penalty = group->penalties[at];
+    member->tile.units = pack->units[at], member->tile.splits = pack->splits[at];
+    member->penalty = pack->penalties[at];
 }
 
 /* Within 0.008 of log2, and 0 at 1. */
@@ -78,19 +78,19 @@ SQ_INLINE loop_sets sets_of(const sq_flat_tiling *tiling) {
     return sets;
 }
 
-SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_group *restrict group,
-                             float terms[restrict SQ_TERMS][SQ_GROUP]) {
-    float tiles[SQ_GROUP], across[SQ_GROUP], along[SQ_GROUP], inside[SQ_GROUP], inner[SQ_GROUP];
-    EACH_MEMBER tiles[at] = group->splits[at], across[at] = along[at] = inside[at] = inner[at] = 1;
+SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_pack *restrict pack,
+                             float terms[restrict SQ_TERMS][SQ_PACK]) {
+    float tiles[SQ_PACK], across[SQ_PACK], along[SQ_PACK], inside[SQ_PACK], inner[SQ_PACK];
+    EACH_MEMBER tiles[at] = pack->splits[at], across[at] = along[at] = inside[at] = inner[at] = 1;
     for (unsigned left = sets.inner; left; left &= left - 1) {
         int loop = __builtin_ctz(left);
-        EACH_MEMBER inner[at] *= padding(extents[loop] / group->last[loop][at]);
+        EACH_MEMBER inner[at] *= padding(extents[loop] / pack->last[loop][at]);
     }
     for (unsigned left = sets.parallel | sets.reductions; left; left &= left - 1) {
         int loop = __builtin_ctz(left);
-        float share[SQ_GROUP], count[SQ_GROUP];
+        float share[SQ_PACK], count[SQ_PACK];
         EACH_MEMBER {
-            share[at] = at_most(extents[loop] / group->first[loop][at], 0x1p16f);
+            share[at] = at_most(extents[loop] / pack->first[loop][at], 0x1p16f);
             count[at] = rounded_up(share[at]);
             inside[at] *= at_most(share[at], 1);
         }
@@ -101,7 +101,7 @@ SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_grou
         }
     }
     EACH_MEMBER {
-        float waves = tiles[at] / group->units[at];
+        float waves = tiles[at] / pack->units[at];
         terms[2][at] = rough_log(padding(waves) * at_most(waves, 1));
         terms[3][at] = -rough_log(at_most(waves, 1));
         terms[0][at] = rough_log(across[at]), terms[1][at] = rough_log(along[at]);
@@ -112,40 +112,40 @@ SQ_INLINE void compute_terms(loop_sets sets, const float *extents, const sq_grou
     if (sets.inner) EACH_MEMBER terms[5][at] = rough_log(inner[at]);
 }
 
-void sq_group_terms(const sq_flat_tiling *tiling, const sq_group *group, const float *extents,
-                    float terms[SQ_TERMS][SQ_GROUP]) {
-    compute_terms(sets_of(tiling), extents, group, terms);
+void sq_pack_terms(const sq_flat_tiling *tiling, const sq_pack *pack, const float *extents,
+                   float terms[SQ_TERMS][SQ_PACK]) {
+    compute_terms(sets_of(tiling), extents, pack, terms);
 }
 
-SQ_INLINE void score(const sq_flat_tiling *tiling, const sq_group *restrict group, size_t count,
-                     const sq_case *restrict problem, float *restrict scores) {
+SQ_INLINE void score(const sq_flat_tiling *tiling, const sq_pack *restrict pack, size_t count,
+                     const sq_encoded_case *restrict problem, float *restrict scores) {
     loop_sets sets = sets_of(tiling);
-    for (size_t done = 0; done < count; done += SQ_GROUP, group++) {
-        float terms[SQ_TERMS][SQ_GROUP];
-        compute_terms(sets, problem->extents, group, terms);
+    for (size_t done = 0; done < count; done += SQ_PACK, pack++) {
+        float terms[SQ_TERMS][SQ_PACK];
+        compute_terms(sets, problem->extents, pack, terms);
         EACH_MEMBER {
-            float sums[2] = {group->penalties[at], 0};
+            float sums[2] = {pack->penalties[at], 0};
 #pragma GCC unroll 24
             for (int entry = 0; entry < SQ_RANK; entry++)
-                sums[entry & 1] += problem->vector[entry] * group->vectors[entry][at];
+                sums[entry & 1] += problem->vector[entry] * pack->vectors[entry][at];
 #pragma GCC unroll 8
             for (int term = 0; term < SQ_TERMS; term++)
                 sums[term & 1] += terms[term][at] * (problem->vector[SQ_RANK + term] +
-                                                     group->vectors[SQ_RANK + term][at]);
+                                                     pack->vectors[SQ_RANK + term][at]);
             scores[done + at] = sums[0] + sums[1];
         }
     }
 }
 
-SQ_WIDE void score_wide(const sq_flat_tiling *tiling, const sq_group *groups, size_t count,
-                        const sq_case *problem, float *scores) {
-    score(tiling, groups, count, problem, scores);
+SQ_WIDE void score_wide(const sq_flat_tiling *tiling, const sq_pack *packs, size_t count,
+                        const sq_encoded_case *problem, float *scores) {
+    score(tiling, packs, count, problem, scores);
 }
 
-void sq_groups_score(const sq_flat_tiling *tiling, const sq_group *groups, size_t count,
-                     const sq_case *problem, float *scores) {
+void sq_packs_score(const sq_flat_tiling *tiling, const sq_pack *packs, size_t count,
+                    const sq_encoded_case *problem, float *scores) {
     if (sq_is_wide_cpu())
-        score_wide(tiling, groups, count, problem, scores);
+        score_wide(tiling, packs, count, problem, scores);
     else
-        score(tiling, groups, count, problem, scores);
+        score(tiling, packs, count, problem, scores);
 }

@@ -18,20 +18,20 @@
 typedef struct selection {
     size_t count, room; /* candidates */
     uint32_t candidates[BATCH];
-    sq_group *groups; /* the start of one block with the next three */
-    sq_case *probes;
+    sq_pack *packs; /* the start of one block with the next three */
+    sq_encoded_case *probes;
     float *regrets; /* [probes][room] */
     float *scratch;
 } selection;
 
 static bool reserve(selection *s, const seqtune_model *model, size_t candidates, size_t probes) {
-    size_t groups = ((candidates < BATCH ? candidates : BATCH) + SQ_GROUP - 1) / SQ_GROUP;
-    s->count = 0, s->room = groups * SQ_GROUP;
+    size_t packs = ((candidates < BATCH ? candidates : BATCH) + SQ_PACK - 1) / SQ_PACK;
+    s->count = 0, s->room = packs * SQ_PACK;
     size_t floats = probes * s->room + sq_model_bound_size(model);
-    s->groups = aligned_alloc(64, groups * sizeof *s->groups + probes * sizeof *s->probes +
-                                      floats * sizeof(float));
-    if (!s->groups) return false;
-    s->probes = (sq_case *)(s->groups + groups);
+    s->packs = aligned_alloc(64, packs * sizeof *s->packs + probes * sizeof *s->probes +
+                                     floats * sizeof(float));
+    if (!s->packs) return false;
+    s->probes = (sq_encoded_case *)(s->packs + packs);
     s->regrets = (float *)(s->probes + probes);
     s->scratch = s->regrets + probes * s->room;
     return true;
@@ -110,13 +110,13 @@ SQ_WIDE void put_in_order_wide(selection *s, size_t probes, uint16_t *order) {
     put_in_order(s, probes, order);
 }
 
-/* Moves the best SQ_MAX_SLOTS, in order, to `groups` and `candidates`. */
-static void keep_best(const seqtune_tuner *tuner, selection *s, sq_group *groups,
+/* Moves the best SQ_MAX_SLOTS, in order, to `packs` and `candidates`. */
+static void keep_best(const seqtune_tuner *tuner, selection *s, sq_pack *packs,
                       uint32_t *candidates) {
     size_t probes = sq_tiled_of(tuner)->probe_count;
     for (size_t probe = 0; probe < probes; probe++)
-        sq_groups_score(tuner->model->kernel.tiling, s->groups, s->count, &s->probes[probe],
-                        s->regrets + probe * s->room);
+        sq_packs_score(tuner->model->kernel.tiling, s->packs, s->count, &s->probes[probe],
+                       s->regrets + probe * s->room);
     if (((const sq_flat_model *)tuner->model->part)->reads_sizes) mark_illegal(tuner, s);
     uint16_t order[BATCH];
     if (sq_is_wide_cpu())
@@ -126,26 +126,26 @@ static void keep_best(const seqtune_tuner *tuner, selection *s, sq_group *groups
     if (s->count > SQ_MAX_SLOTS) s->count = SQ_MAX_SLOTS;
     for (size_t at = 0; at < s->count; at++) {
         sq_member member;
-        sq_group_get(s->groups, order[at], &member);
-        sq_group_put(groups, at, &member);
+        sq_pack_get(s->packs, order[at], &member);
+        sq_pack_put(packs, at, &member);
         candidates[at] = s->candidates[order[at]];
     }
 }
 
-static void copy_slots(size_t count, const sq_group *groups, const uint32_t *candidates,
-                       sq_group *to_groups, uint32_t *to_candidates) {
-    memcpy(to_groups, groups, (count + SQ_GROUP - 1) / SQ_GROUP * sizeof *groups);
+static void copy_slots(size_t count, const sq_pack *packs, const uint32_t *candidates,
+                       sq_pack *to_packs, uint32_t *to_candidates) {
+    memcpy(to_packs, packs, (count + SQ_PACK - 1) / SQ_PACK * sizeof *packs);
     memcpy(to_candidates, candidates, count * sizeof *candidates);
 }
 
 /* Offers the candidates at the places from `from` up to `to`, until `enough` are held. */
 static void gather(seqtune_tuner *tuner, selection *s, uint32_t from, uint32_t to, size_t enough) {
     sq_flat_tuner *bound = tuner->part;
-    sq_group *slots = sq_tiled_bound(tuner)->groups;
+    sq_pack *slots = sq_tiled_bound(tuner)->packs;
     for (uint32_t place = from; place < to && s->count < enough; place++) {
         if (s->count == BATCH) {
             keep_best(tuner, s, slots, bound->holders);
-            copy_slots(s->count, slots, bound->holders, s->groups, s->candidates);
+            copy_slots(s->count, slots, bound->holders, s->packs, s->candidates);
         }
         int64_t tunables[SEQTUNE_MAX_TUNABLES];
         uint32_t candidate = sq_offer_at(tuner, NULL, place, tunables);
@@ -154,7 +154,7 @@ static void gather(seqtune_tuner *tuner, selection *s, uint32_t from, uint32_t t
         seqtune_status status = sq_member_of(tuner, candidate, tunables, s->scratch, &member);
         sq_tiled_bound(tuner)->broken |= status == SEQTUNE_BAD_MODEL;
         if (status == SEQTUNE_ILLEGAL) continue;
-        sq_group_put(s->groups, s->count, &member);
+        sq_pack_put(s->packs, s->count, &member);
         s->candidates[s->count++] = candidate;
     }
 }
@@ -174,12 +174,12 @@ static seqtune_status fill_from(seqtune_tuner *tuner, uint32_t first, uint32_t l
     gather(tuner, &s, 0, first, SIZE_MAX);
     gather(tuner, &s, first, last, BATCH);
     if (chooses)
-        keep_best(tuner, &s, sq_tiled_bound(tuner)->groups, bound->holders);
+        keep_best(tuner, &s, sq_tiled_bound(tuner)->packs, bound->holders);
     else
-        copy_slots(s.count, s.groups, s.candidates, sq_tiled_bound(tuner)->groups, bound->holders);
+        copy_slots(s.count, s.packs, s.candidates, sq_tiled_bound(tuner)->packs, bound->holders);
     bound->slot_count = (uint32_t)s.count;
     bound->leading = chooses && s.count > LEADING ? LEADING : bound->slot_count;
-    free(s.groups);
+    free(s.packs);
     return SEQTUNE_OK;
 }
 

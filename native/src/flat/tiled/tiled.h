@@ -29,7 +29,7 @@ typedef struct sq_tiled_tuner {
     bool extrapolated, is_far; /* the machine is unlike the trained ones; very much so */
     bool broken;               /* the graph failed */
     float *bound;              /* the graph, bound to `fixed` */
-    sq_group groups[];         /* the slots' holders */
+    sq_pack packs[];           /* the slots' holders */
 } sq_tiled_tuner;
 
 static inline const sq_tiled_model *sq_tiled_of(const seqtune_tuner *tuner) {
@@ -43,7 +43,7 @@ static inline sq_tiled_tuner *sq_tiled_bound(const seqtune_tuner *tuner) {
 /* In vectors.c. */
 void sq_tiled_fix_context(seqtune_tuner *tuner);
 /* False if the graph failed, and the vector is then zero. */
-bool sq_case_vector(const seqtune_tuner *tuner, const int64_t *sizes, sq_case *out);
+bool sq_case_vector(const seqtune_tuner *tuner, const int64_t *sizes, sq_encoded_case *out);
 /* `candidate` may be SQ_NO_CANDIDATE. `scratch` has the model's bound size, aligned to 64. Gives
  * SEQTUNE_ILLEGAL if the tiling has no value, and SEQTUNE_BAD_MODEL if the graph failed. */
 seqtune_status sq_member_of(const seqtune_tuner *tuner, uint32_t candidate, const int64_t *tunables,

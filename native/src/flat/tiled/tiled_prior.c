@@ -6,16 +6,16 @@
 
 typedef struct workspace {
     const seqtune_tuner *tuner;
-    sq_group groups[SQ_MOST_TILED_POOL / SQ_GROUP];
+    sq_pack packs[SQ_MOST_TILED_POOL / SQ_PACK];
     _Alignas(64) float scores[SQ_MOST_TILED_POOL];
     _Alignas(64) float scratch[];
 } workspace;
 
 static void log_times(void *context, const sq_prior *prior, const int64_t *sizes, float *logs) {
     workspace *w = context;
-    sq_case problem;
+    sq_encoded_case problem;
     sq_case_vector(w->tuner, sizes, &problem);
-    sq_groups_score(w->tuner->model->kernel.tiling, w->groups, prior->pool, &problem, w->scores);
+    sq_packs_score(w->tuner->model->kernel.tiling, w->packs, prior->pool, &problem, w->scores);
     memcpy(logs, w->scores, prior->pool * sizeof *logs);
 }
 
@@ -29,7 +29,7 @@ static void add_next_to(const sq_ranking *ranking, size_t place, sq_prior *prior
         sq_member member;
         if (sq_member_of(w->tuner, SQ_NO_CANDIDATE, row, w->scratch, &member) != SEQTUNE_OK)
             continue;
-        sq_group_put(w->groups, prior->pool, &member);
+        sq_pack_put(w->packs, prior->pool, &member);
         memmove(prior->rows + prior->pool++ * width, row, width * sizeof *row);
     }
 }
@@ -38,8 +38,8 @@ static void fill_pool(const sq_ranking *ranking, sq_prior *prior, workspace *w) 
     const seqtune_tuner *tuner = ranking->tuner;
     const sq_flat_tuner *bound = tuner->part;
     size_t slots = bound->slot_count;
-    memcpy(w->groups, sq_tiled_bound(tuner)->groups,
-           (slots + SQ_GROUP - 1) / SQ_GROUP * sizeof *w->groups);
+    memcpy(w->packs, sq_tiled_bound(tuner)->packs,
+           (slots + SQ_PACK - 1) / SQ_PACK * sizeof *w->packs);
     for (; prior->pool < slots; prior->pool++)
         sq_flat_tunables(tuner, bound->holders[prior->pool],
                          prior->rows + prior->pool * prior->width);

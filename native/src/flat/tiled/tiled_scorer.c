@@ -66,12 +66,12 @@ static void unload(void *opaque) {
     free(own);
 }
 
-static size_t group_count(size_t offered) {
-    return ((offered < SQ_MAX_SLOTS ? offered : SQ_MAX_SLOTS) + SQ_GROUP - 1) / SQ_GROUP;
+static size_t pack_count(size_t offered) {
+    return ((offered < SQ_MAX_SLOTS ? offered : SQ_MAX_SLOTS) + SQ_PACK - 1) / SQ_PACK;
 }
 
 static size_t bound_bytes(const seqtune_model *model, size_t offered) {
-    return sizeof(sq_tiled_tuner) + group_count(offered) * sizeof(sq_group) +
+    return sizeof(sq_tiled_tuner) + pack_count(offered) * sizeof(sq_pack) +
            sq_model_bound_size(model) * sizeof(float);
 }
 
@@ -80,17 +80,18 @@ static seqtune_status bind(seqtune_tuner *tuner, const seqtune_bind_options *opt
     (void)options;
     sq_tiled_tuner *bound = sq_tiled_bound(tuner);
     bound->bound =
-        (float *)(bound->groups + group_count(((sq_flat_tuner *)tuner->part)->offered_count));
+        (float *)(bound->packs + pack_count(((sq_flat_tuner *)tuner->part)->offered_count));
     sq_tiled_fix_context(tuner);
     return sq_tiled_fill_slots(tuner, error);
 }
 
-static void set_keys(sq_ranking *ranking, const sq_case *problem, int32_t from, int32_t to) {
+static void set_keys(sq_ranking *ranking, const sq_encoded_case *problem, int32_t from,
+                     int32_t to) {
     const seqtune_tuner *tuner = ranking->tuner;
     static const float no_penalties[SQ_MAX_SLOTS];
     _Alignas(64) float scores[SQ_MAX_SLOTS];
-    sq_groups_score(tuner->model->kernel.tiling, sq_tiled_bound(tuner)->groups + from / SQ_GROUP,
-                    (size_t)(to - from), problem, scores + from);
+    sq_packs_score(tuner->model->kernel.tiling, sq_tiled_bound(tuner)->packs + from / SQ_PACK,
+                   (size_t)(to - from), problem, scores + from);
     sq_set_keys(ranking->basis == SEQTUNE_FALLBACK ? no_penalties : scores, no_penalties, from, to,
                 ranking->keys);
 }
@@ -113,7 +114,7 @@ static void score(sq_ranking *ranking) {
         outside |=
             ranking->sizes[at] < flat->smallest[at] || ranking->sizes[at] > flat->largest[at];
     if (outside && is_far(ranking) && sq_estimates_rank(ranking)) return;
-    sq_case problem;
+    sq_encoded_case problem;
     bool ran = sq_case_vector(tuner, ranking->sizes, &problem) && !bound->broken;
     ranking->basis = !ran ? SEQTUNE_FALLBACK : outside ? SEQTUNE_EXTRAPOLATED : SEQTUNE_LEARNED;
     set_keys(ranking, &problem, 0, (int32_t)((const sq_flat_tuner *)tuner->part)->leading);
@@ -122,7 +123,7 @@ static void score(sq_ranking *ranking) {
 
 static void score_trailing(sq_ranking *ranking) {
     const sq_flat_tuner *bound = ranking->tuner->part;
-    sq_case problem;
+    sq_encoded_case problem;
     memcpy(&problem, ranking->outputs, sizeof problem);
     set_keys(ranking, &problem, (int32_t)bound->leading, (int32_t)bound->slot_count);
 }

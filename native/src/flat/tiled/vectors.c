@@ -65,7 +65,7 @@ void sq_tiled_fix_context(seqtune_tuner *tuner) {
     sq_model_fix(model, inputs, bound->bound);
 }
 
-bool sq_case_vector(const seqtune_tuner *tuner, const int64_t *sizes, sq_case *out) {
+bool sq_case_vector(const seqtune_tuner *tuner, const int64_t *sizes, sq_encoded_case *out) {
     const seqtune_model *model = tuner->model;
     const sq_input_range *ranges = sq_tiled_of(tuner)->ranges;
     _Alignas(64) float inputs[4 * SEQTUNE_MAX_SIZES];
