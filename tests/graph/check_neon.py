@@ -22,6 +22,7 @@ def build(program):
     sources += [
         *NATIVE.glob("src/graph/*.c"),
         NATIVE / "src/base/error.c",
+        NATIVE / "src/base/memory.c",
         NATIVE / "src/base/text.c",
     ]
     flags = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-static"]
