@@ -1,6 +1,6 @@
 """The estimates and the drop-in, replayed on real timings of Triton kernels.
 
-    SEQTUNE_DATA=... python benchmarks/programs/replay.py [SET ...] [--cases 50]
+    SEQTUNE_DATA=... python benchmarks/programs/replay.py [SET ...] [--cases 50] [--shipped]
 
 Each set is scored with the estimator's and the policy's constants fitted without it. The first pick
 needs no compile. The drop-in runs with its default settings on a stand-in GPU: Triton really
@@ -14,6 +14,7 @@ import math
 import random
 import sys
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
@@ -82,6 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sets", nargs="*", metavar="SET", default=cases.SETS)
     parser.add_argument("--cases", type=int, default=50, help="the most of a set, for the drop-in")
+    parser.add_argument("--shipped", action="store_true", help="use the constants as built")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "TRITON_DEFAULT_FP_FUSION")
     print("| Set | Cases | First pick | Cases | The drop-in's choice | Compiles | Of Configs |")
@@ -89,8 +91,11 @@ def main():
     for name in options.sets:
         scored = list(filter(cases.is_scored, cases.launches(name)))
         sample = random.Random(0).sample(scored, min(options.cases, len(scored)))
-        constants = constants_without(name)
-        with held_out(name), mock.patch.object(policy, "CONSTANTS", constants):
+        with ExitStack() as patches:
+            if not options.shipped:
+                constants = constants_without(name)
+                patches.enter_context(held_out(name))
+                patches.enter_context(mock.patch.object(policy, "CONSTANTS", constants))
             first = cases.mean_share(first_picks(name))
             shares, compiles = zip(*map(through_the_drop_in, sample), strict=True)
         configs = sum(len(case.configs) for case in sample)
