@@ -18,10 +18,12 @@ ROOT = Path(__file__).resolve().parents[2]
 PARTS = {
     "triton": ("triton_tuning.py", "triton.md", 300),
     "mappings": ("mappings.py", "mappings.md", 160),
+    "library": ("library.py", "library.md", 240),
 }
+USUAL = ("triton", "mappings")  # the library takes minutes more, and has no quick mode
 GRACE = 60  # seconds past that, after which a part is ended
 # What seqtune needs here that an image with PyTorch, pandas and matplotlib usually lacks.
-PACKED = ("cffi", "pycparser", "tomli-w", "cloudpickle", "filelock", "joblib")
+PACKED = ("cffi", "pycparser", "tomli-w", "cloudpickle", "filelock", "joblib", "fla-core")
 
 
 def packages(python):
@@ -60,7 +62,7 @@ def run_part(name, options):
 
 def main():
     parser = argparse.ArgumentParser("benchmarks/gpu", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default two")
     parser.add_argument("--folder", type=Path, default=Path("build/gpu"))
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--pack", metavar="PYTHON", help="for the other machine's, such as 3.12")
@@ -71,7 +73,7 @@ def main():
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
     options.folder.mkdir(parents=True, exist_ok=True)
-    outcomes = [run_part(name, options) for name in options.parts or PARTS]
+    outcomes = [run_part(name, options) for name in options.parts or USUAL]
     sys.exit(0 if all(outcomes) else 1)
 
 
