@@ -33,7 +33,7 @@ def autotuner_pick(recorded: Recording, tuner: Tuner, trials: int, seed: int) ->
 
 
 def search_picks(recorded: Recording, tuner: Tuner, trials: int, seed: int) -> list[int]:
-    """What it tried, in order, as for the next two."""
+    """What it tried, in order, as for Optuna."""
     search, random, picks = tuner.search(**recorded.shapes[0]), np.random.default_rng(seed), []
     while len(picks) < trials and (decision := search.ask()):
         picks.append(recorded.number(decision))
@@ -41,9 +41,12 @@ def search_picks(recorded: Recording, tuner: Tuner, trials: int, seed: int) -> l
     return picks
 
 
-def random_picks(recorded: Recording, trials: int, seed: int) -> list[int]:
-    order = np.random.default_rng(seed).permutation(len(recorded.configurations))
-    return [int(pick) for pick in order[:trials]]
+def random_end(recorded: Recording, trials: int) -> float:
+    """The seconds of the fastest of as many random picks: the geometric mean over all draws."""
+    seconds = np.sort(recorded.seconds[0])
+    left = len(seconds) - np.arange(len(seconds))
+    all_slower = np.cumprod([1, *np.maximum(1 - trials / left, 0)])
+    return float(np.exp(-np.diff(all_slower) @ np.log(seconds)))
 
 
 class Study:

@@ -1,23 +1,25 @@
 """How close the Autotuner and its peers come to the optimum, on recorded timings with 5% noise.
 
-    python benchmarks/autotuner/replay.py [--seeds N] [--no-peers] [spaces] [streams]
+    python benchmarks/autotuner/replay.py [--seeds N] [--no-peers] [spaces] [parts] [streams]
 
 It needs SEQTUNE_DATA, and for the peers Optuna.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import methods
 import numpy as np
 from methods import Outcome
+from numpy.typing import NDArray
 from streams import Recording, Stream, machines_of, recording, stream
 
 from runtime_plugin import Model
 
 TRIALS = (8, 32, 100)
-# The settings were chosen on these GPUs, which are therefore left out.
+LEFT_OUT = 0.25  # of a tunable's values, in a part of a space
+# The settings were chosen on parts of these GPUs' spaces, so they are left out.
 USED_FOR_SETTINGS = {
     "gemm_gpu": {"K20", "GTX_1080Ti", "RTX_2070_SUPER", "RTX_3090"},
     "conv2d_gpu": {"K20", "GTX_1080Ti", "RTX_2070_SUPER", "RTX_3090"},
@@ -32,39 +34,44 @@ def held_out(name: str) -> Iterator[Recording]:
     return (recording(name, gpu) for gpu in machines_of(name) if gpu not in USED_FOR_SETTINGS[name])
 
 
-def space_shares(recorded: Recording, seeds: int, peers: bool) -> dict[str, list[list[float]]]:
-    """For each method and seed, the share at each number of trials. The Autotuner has to tell its
-    winner from noisy timings. The others are credited with the truly fastest that they tried."""
+def space_shares(recorded: Recording, seed: int, peers: bool) -> dict[str, list[float]]:
+    """For each method, the share at each number of trials. The Autotuner has to tell its winner
+    from noisy timings. The others are credited with the truly fastest that they tried."""
     tuner, seconds, most = recorded.declared(), recorded.seconds[0], max(TRIALS)
-    orders = {
-        "Search": partial(methods.search_picks, recorded, tuner, most),
-        "Random": partial(methods.random_picks, recorded, most),
-    }
-    if peers:
-        orders["Optuna"] = partial(methods.optuna_picks, recorded, most)
+    tuners = {"Autotuner": tuner, "From the least": recorded.declared(has_default=True)}
     ends = {
-        "Autotuner": [
-            [seconds[methods.autotuner_pick(recorded, tuner, trials, seed)] for trials in TRIALS]
-            for seed in range(seeds)
-        ]
+        title: [seconds[methods.autotuner_pick(recorded, each, trials, seed)] for trials in TRIALS]
+        for title, each in tuners.items()
     }
+    orders = {"Search": methods.search_picks(recorded, tuner, most, seed)}
+    if peers:
+        orders["Optuna"] = methods.optuna_picks(recorded, most, seed)
     for title, order in orders.items():
-        tried = (seconds[order(seed)] for seed in range(seeds))
-        ends[title] = [[times[:trials].min() for trials in TRIALS] for times in tried]
+        ends[title] = [seconds[order[:trials]].min() for trials in TRIALS]
+    ends["Random"] = [methods.random_end(recorded, trials) for trials in TRIALS]
     return {title: (seconds.min() / np.array(times)).tolist() for title, times in ends.items()}
 
 
-def report_spaces(seeds: int, peers: bool) -> None:
-    print(f"\nOne size and no model: the share with {', '.join(map(str, TRIALS))} trials\n")
+def mean_shares(
+    recordings: Iterable[Recording], seeds: int, peers: bool, left_out: float
+) -> dict[str, NDArray[np.float64]]:
+    runs = [
+        space_shares(recorded.relisted(seed, left_out), seed, peers)
+        for recorded in recordings
+        for seed in range(seeds)
+    ]
+    return {title: np.exp(np.log([run[title] for run in runs]).mean(axis=0)) for title in runs[0]}
+
+
+def report_spaces(seeds: int, peers: bool, left_out: float = 0) -> None:
+    part = f", without {left_out:.0%} of the values" if left_out else ""
+    print(f"\nOne size and no model{part}: the share with {', '.join(map(str, TRIALS))} trials\n")
     for at, name in enumerate(USED_FOR_SETTINGS):
-        gpus = [space_shares(recorded, seeds, peers) for recorded in held_out(name)]
+        means = mean_shares(held_out(name), seeds, peers, left_out)
         if not at:
-            print(f"| Set | GPUs | {' | '.join(gpus[0])} |\n|---|---|{'---|' * len(gpus[0])}")
-        means = (
-            np.exp(np.log([gpu[title] for gpu in gpus]).mean(axis=(0, 1))) for title in gpus[0]
-        )
-        cells = (", ".join(f"{share:.2f}" for share in shares) for shares in means)
-        print(f"| `{name}` | {len(gpus)} | {' | '.join(cells)} |", flush=True)
+            print(f"| Set | {' | '.join(means)} |\n|---|{'---|' * len(means)}")
+        cells = (", ".join(f"{share:.2f}" for share in shares) for shares in means.values())
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 
 Method = Callable[[Stream, int], Outcome]
@@ -121,7 +128,11 @@ def report_streams(seeds: int, peers: bool) -> None:
 
 
 if __name__ == "__main__":
-    reports = {"spaces": report_spaces, "streams": report_streams}
+    reports = {
+        "spaces": report_spaces,
+        "parts": partial(report_spaces, left_out=LEFT_OUT),
+        "streams": report_streams,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(reports))
     parser.add_argument("--seeds", type=int, default=10)

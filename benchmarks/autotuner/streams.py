@@ -1,7 +1,7 @@
 """Recorded timings as a stream of calls."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from offline_trainer.kernels import load_kernel
 from runtime_plugin import Decision, Machine, Model, Tuner
 
 SHAPES, CALLS = 300, 30
+LEAST_CONFIGURATIONS = 300  # of a part of a space
 NOISE, SLOW_SHARE, SLOW_FACTOR = 0.05, 1 / 50, 10
 
 
@@ -27,13 +28,30 @@ class Recording:
     configurations: list[dict[str, int]]
     seconds: NDArray[np.float64]
 
-    def declared(self) -> Tuner:
-        """A tuner with no model, which lists its configurations in the table's order."""
+    def declared(self, has_default: bool = False) -> Tuner:
+        """A tuner with no model, which lists its configurations in the table's order. The default
+        is the least, which the decorator would run first if they were listed from the least up."""
         kernel = load_kernel(data_folder() / "timings" / self.name / "kernel.toml")
         values = {name: sorted({c[name] for c in self.configurations}) for name in kernel.tunables}
         fields = {"name": kernel.name, "sizes": kernel.sizes, "tunables": kernel.tunables}
+        if has_default:
+            fields["default"] = self.configurations[self.numbers[min(self.numbers)]]
         model = Model.declare(fields | {"constraints": kernel.constraints, "values": values})
         return model.bind(self.machine, allow=self.configurations)
+
+    def relisted(self, seed: int, left_out: float = 0) -> "Recording":
+        """In another order, and without that share of the values of each tunable that has four or
+        more. Noise alone hardly changes a search's path, so seeds would otherwise tell little."""
+        random, rows = np.random.default_rng(seed), np.array(list(self.numbers))
+        kept = np.zeros(len(rows), bool)
+        while kept.sum() < min(LEAST_CONFIGURATIONS, len(rows)):
+            kept[:] = True
+            for column in rows.T:
+                if len(values := np.unique(column)) >= 4:
+                    kept &= np.isin(column, values[random.random(len(values)) >= left_out])
+        order = random.permutation(np.flatnonzero(kept))
+        listed = [self.configurations[at] for at in order]
+        return replace(self, configurations=listed, seconds=self.seconds[:, order])
 
     @cached_property
     def numbers(self) -> dict[tuple[int, ...], int]:

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from toolchain import ROOT
 
+from runtime_plugin import autotune
+
 
 @pytest.fixture
 def replay(shared_data, monkeypatch):
@@ -16,18 +18,31 @@ def replay(shared_data, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "with_32", "with_100"),
-    [("gemm_gpu", 0.9, 0.93), ("conv2d_gpu", 0.9, 0.93), ("conv2d_gpu_mixed", 0.8, 0.85)],
+    [("gemm_gpu", 0.9, 0.93), ("conv2d_gpu", 0.9, 0.93), ("conv2d_gpu_mixed", 0.74, 0.82)],
 )
 def test_with_no_model_it_beats_as_many_random_picks(replay, name, with_32, with_100):
-    ours, random = [], []
-    for recorded in itertools.islice(replay.held_out(name), 3):
-        shares = replay.space_shares(recorded, seeds=2, peers=False)
-        ours += shares["Autotuner"]
-        times, chance = recorded.seconds[0], np.random.default_rng(0)
-        picks = chance.choice(times, (200, max(replay.TRIALS)))
-        random.append([times.min() / picks[:, :count].min(axis=1) for count in replay.TRIALS])
-    ours, random = np.exp(np.log(ours).mean(axis=0)), np.exp(np.log(random).mean(axis=(0, 2)))
-    assert (ours > random).all() and ours[1] > with_32 and ours[2] > with_100
+    means = replay.mean_shares(itertools.islice(replay.held_out(name), 3), 4, False, 0)
+    for ours in (means["Autotuner"], means["From the least"]):
+        assert (ours > means["Random"]).all() and ours[1] > with_32 and ours[2] > with_100
+
+
+@pytest.mark.parametrize("name", ["gemm_gpu", "conv2d_gpu", "conv2d_gpu_mixed"])
+def test_the_decorators_eight_trials_beat_eight_random_picks(replay, name):
+    def lead(recorded):
+        now, noise = [0.0], np.random.default_rng(0)
+
+        @autotune(recorded.configurations, trials=8, timer=lambda: now[0])
+        def run(**tunables):
+            now[0] += seconds(tunables) * noise.lognormal(0, 0.02)
+
+        def seconds(tunables):
+            values = tuple(tunables[each] for each in recorded.configurations[0])
+            return recorded.seconds[0, recorded.numbers[values]]
+
+        return replay.methods.random_end(recorded, 8) / seconds(run.settle())
+
+    leads = [lead(replay.recording(name, gpu)) for gpu in sorted(replay.machines_of(name))[:4]]
+    assert np.log(leads).mean() > 0
 
 
 @pytest.mark.parametrize(

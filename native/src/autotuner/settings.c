@@ -31,7 +31,7 @@ const sq_forecast_settings sq_with_no_model = {
     .run_variance = 0.003f,
     .failed_cost = 0.7f,
     .exploration = 0.1f,
-    .early_exploration = 2.5f,
+    .early_exploration = 4,
     .trial_cost_weight = 0.03f,
     .first_caution = 0.4f,
 };

@@ -3,17 +3,26 @@
 #include "flat/offer.h"
 #include "flat/ranking.h"
 
-/* Costs, as in prior.h, for each tunable. autotuner/settings.h says how they were chosen. */
-#define EDGE_COST 0.015f     /* at an end of its range, which a user sets wide to be safe */
-#define ODD_VALUE_COST 0.08f /* if it is no power of two, as lanes and cache lines are */
+/* Costs, as in prior.h. autotuner/settings.h says how they were chosen. */
+#define EDGE_COST 0.012f     /* for a tunable at an end of its range, which a user sets wide */
+#define ODD_VALUE_COST 0.08f /* for one that is no power of two, as lanes and cache lines are */
+/* For the least or the greatest product of several tunables. They draw on the same threads,
+ * registers and caches, so where one is best large, another is often best small. */
+#define PRODUCT_EDGE_COST 0.05f
 
 #define POOL 4096 /* candidates that a search reasons about */
 /* The variance of a cost, and of a timing's noise. */
 #define VARIANCE 0.06f
 #define NOISE 0.003f
 
-void sq_blind_costs(const sq_kernel *kernel, const int64_t *rows, size_t count, float weight,
-                    float *costs) {
+/* The tunables whose values have an order, and each one's range on the log scale. */
+typedef struct ranges {
+    int count, tunables[SEQTUNE_MAX_TUNABLES];
+    float lows[SEQTUNE_MAX_TUNABLES], highs[SEQTUNE_MAX_TUNABLES];
+} ranges;
+
+static ranges ranges_of(const sq_kernel *kernel) {
+    ranges all = {0};
     for (int tunable = 0; tunable < kernel->tunable_count; tunable++) {
         const sq_value_list *list = &kernel->values[tunable];
         if (kernel->labelled[tunable] || list->count < 3) continue;
@@ -22,13 +31,44 @@ void sq_blind_costs(const sq_kernel *kernel, const int64_t *rows, size_t count, 
             if (list->at[at] < least) least = list->at[at];
             if (list->at[at] > most) most = list->at[at];
         }
-        float low = sq_value_log(least), span = fmaxf(sq_value_log(most) - low, 1e-6f);
-        for (size_t at = 0; at < count; at++) {
-            int64_t value = rows[at * (size_t)kernel->tunable_count + (size_t)tunable];
-            float offset = 2 * (sq_value_log(value) - low) / span - 1;
-            bool is_odd = value > 0 && (value & (value - 1));
-            costs[at] += weight * (EDGE_COST * fminf(offset * offset, 1) + ODD_VALUE_COST * is_odd);
-        }
+        all.lows[all.count] = sq_value_log(least), all.highs[all.count] = sq_value_log(most);
+        all.tunables[all.count++] = tunable;
+    }
+    return all;
+}
+
+/* From -1 at `low` to 1 at `high`; 0 if those are one. */
+static float offset_in(float low, float high, float value) {
+    return high > low ? fmaxf(-1, fminf(2 * (value - low) / (high - low) - 1, 1)) : 0;
+}
+
+/* Returns the row's cost for its tunables one by one. `*product` is the sum of their offsets. */
+static float row_cost(const ranges *all, const int64_t *row, float *product) {
+    float cost = *product = 0;
+    for (int at = 0; at < all->count; at++) {
+        int64_t value = row[all->tunables[at]];
+        float offset = offset_in(all->lows[at], all->highs[at], sq_value_log(value));
+        bool is_odd = value > 0 && (value & (value - 1));
+        cost += EDGE_COST * offset * offset + ODD_VALUE_COST * is_odd;
+        *product += offset;
+    }
+    return cost;
+}
+
+void sq_blind_costs(const sq_kernel *kernel, const int64_t *rows, size_t count, float weight,
+                    float *costs) {
+    ranges all = ranges_of(kernel);
+    size_t width = (size_t)kernel->tunable_count;
+    float product, least = INFINITY, most = -INFINITY;
+    for (size_t at = 0; weight > 0 && at < count; at++) {
+        costs[at] += weight * row_cost(&all, rows + at * width, &product);
+        least = fminf(least, product), most = fmaxf(most, product);
+    }
+    /* The products' range is that of the rows, since constraints cut off a corner of the space. */
+    for (size_t at = 0; weight > 0 && all.count > 1 && at < count; at++) {
+        row_cost(&all, rows + at * width, &product);
+        float offset = offset_in(least, most, product);
+        costs[at] += weight * PRODUCT_EDGE_COST * offset * offset;
     }
 }
 
