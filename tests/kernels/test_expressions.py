@@ -87,6 +87,13 @@ def test_an_integer_among_labels_keeps_its_value(constraint, holding):
     assert [value for value, ok in zip(values["unroll"], verdicts, strict=True) if ok] == holding
 
 
+def test_no_integer_equals_a_label():
+    values = {"unroll": (0, 1, 2), "mode": ("auto", "off")}
+    kernel = Kernel("k", ("n",), tuple(values), {}, ("unroll != 'auto' and mode != 'off'",), values)
+    rows = [[unroll, kernel.labels["auto"]] for unroll in values["unroll"]]
+    assert ConstraintChecker(kernel, None).holds([10], rows).all()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

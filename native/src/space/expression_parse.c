@@ -15,6 +15,7 @@ typedef struct parser {
     unsigned banks;
     sq_expression *out;
     int capacity, height, nesting;
+    bool by_value; /* and not by a label's number, which an integer could equal */
     seqtune_error *error;
 } parser;
 
@@ -106,7 +107,7 @@ static seqtune_status parse_label(parser *p) {
     const sq_kernel *k = p->kernel;
     for (int at = 0; at < k->label_count; at++)
         if (sq_span_is(label, k->labels[at]))
-            return emit(p, SQ_CONSTANT, k->has_integer_labels ? k->label_values[at] : at);
+            return emit(p, SQ_CONSTANT, k->label_values[at]);
     return emit(p, SQ_CONSTANT, INT64_MIN); /* it equals no tunable's or variant's value */
 }
 
@@ -118,7 +119,7 @@ static seqtune_status parse_name(parser *p, sq_span name) {
     SQ_TRY(append(p, (sq_operation){SQ_NAME, (int16_t)bank, index}));
     bool labelled = bank == SQ_TUNABLES ? k->labelled[index]
                                         : bank == SQ_VARIANTS && k->variants[index].labelled;
-    return labelled && k->has_integer_labels ? emit(p, SQ_LABEL_VALUE, 0) : SEQTUNE_OK;
+    return labelled && p->by_value ? emit(p, SQ_LABEL_VALUE, 0) : SEQTUNE_OK;
 }
 
 static seqtune_status parse_atom(parser *p) {
@@ -217,6 +218,7 @@ seqtune_status sq_kernel_expression(sq_kernel *kernel, const char *what, const c
     free(out->operations);
     *out = (sq_expression){text, NULL, 0, 0, kernel->label_values, kernel->label_count};
     parser p = {.at = text, .kernel = kernel, .banks = banks, .out = out, .error = error};
+    p.by_value = kernel->has_integer_labels || strpbrk(text, "'\"");
     seqtune_status status = parse_or(&p);
     if (status == SEQTUNE_OK && *p.at) status = expected(&p, "an operator");
     if (status == SEQTUNE_OK) return status;
