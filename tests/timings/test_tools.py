@@ -163,6 +163,14 @@ def test_benchmark_dotnet_csv(separator):
     assert rows(timings)[0][2:] == (1, None, "failed")
 
 
+def test_benchmark_dotnet_with_points_for_both_thousands_and_decimals():
+    lines = [f"Sum;Default;1.000;{chunk};{time} us\n" for chunk, time in [(4, 2.5), (8, 1.5)]]
+    text = "".join(["Method;Job;n;chunk;Mean\n", *lines])
+    with pytest.raises(SeqtuneError, match=r'row 2, column "n": "1.000" is not as'):
+        read(save(text))
+    assert best_of(text, key=["n"], decimal=".") == {(1,): (8,)}
+
+
 def test_benchmark_dotnet_json_with_a_variant_for_each_job():
     def entry(job, n, chunk, time):
         return {

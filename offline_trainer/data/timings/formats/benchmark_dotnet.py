@@ -31,6 +31,7 @@ _OF_THE_JOB = re.compile(
 )
 _FIRST_COLUMNS = ("Method", "Type", "Namespace")
 _MEAN = re.compile(r"mean(_\w?s)?")  # its unit may be in the header: "Mean [ns]"
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.000")  # a spreadsheet may have made it of 1000, or of 1
 _JOB = re.compile(r":\s([^(\[]+)")  # in "Type.Method: Job(its characteristics) [parameters]"
 
 
@@ -70,6 +71,10 @@ def _from_report(table: Table) -> Sheet:
     # Its numbers have decimal points, whatever stands between the cells, unless a culture is set.
     marks = proven_marks(cell.partition(" ")[0] for cell in columns[end].values)
     decimal = table.decimal or ("," if "," in marks else ".")
+    if decimal == "." and not table.decimal:
+        cause = "is not as BenchmarkDotNet writes a number. Write it with no point."
+        for each in columns[:end]:
+            table.refuse(each.map(lambda cell: bool(_GROUPED.fullmatch(cell)), bool), each, cause)
     table = replace(table, columns=columns, decimal=decimal)
     return Sheet(table, time=columns[end].name, parameters=tuple(parameters))
 
