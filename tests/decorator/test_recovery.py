@@ -1,7 +1,9 @@
 """The first second does not decide for good."""
 
 import math
+import sys
 from concurrent.futures import Future, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -110,6 +112,34 @@ def test_a_future_is_timed_until_it_is_done(clock):
     with ThreadPoolExecutor(1) as pool:
         pooled = autotune({"t": [1, 9]}, timer=clock)(lambda t: pool.submit(clock.spend, 1 / t))
         assert pooled.settle() == {"t": 9}
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+@pytest.mark.parametrize("seen_in", ["argument", "result", "nothing"])
+def test_a_trial_waits_for_the_gpu_that_its_arrays_are_on(clock, monkeypatch, library, seen_in):
+    queued = []
+
+    def wait(*_):
+        clock.spend(sum(queued))
+        queued.clear()
+
+    class Array:
+        device = type("Device", (), {"type": "cuda", "id": 0, "synchronize": wait})()
+
+    names = {"Tensor" if library == "torch" else "ndarray": Array}
+    monkeypatch.setitem(sys.modules, library, SimpleNamespace(cuda=Array.device, **names))
+
+    @autotune({"parts": [1, 4, 16]}, timer=clock)
+    def launch(arrays, parts):
+        clock.spend(parts / 100)
+        queued.append(16 / parts)
+        return (0, Array()) if seen_in == "result" else None
+
+    for _ in range(60):
+        queued.append(len(clock.runs) % 7 * 100)  # the rest of the program's
+        launch([Array()] if seen_in == "argument" else [])
+    assert launch.best([]) == {"parts": 1 if seen_in == "nothing" else 16}
+    assert (len(queued) == 120) == (seen_in == "nothing")
 
 
 def test_a_configuration_whose_future_fails_is_dropped(clock):

@@ -109,7 +109,7 @@ def test_a_config_that_does_not_fit_is_passed_over():
 def test_the_decorator_runs_each_call_once_and_a_graph_is_no_trial():
     y, graph = filled(0), torch.cuda.CUDAGraph()
 
-    @seqtune.autotune({"parts": [1, 2, 4]}, synchronize=torch.cuda.synchronize)
+    @seqtune.autotune({"parts": [1, 2, 4]})
     def step(y, *, parts):
         for each in y.chunk(parts):
             each += 1
@@ -121,3 +121,15 @@ def test_the_decorator_runs_each_call_once_and_a_graph_is_no_trial():
         graph.replay()
         step(y)
     assert step.timings() and (y == 40).all()
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_the_decorator_times_the_gpus_work_and_not_its_launch(library):
+    y = filled(0) if library == "torch" else pytest.importorskip("cupy").zeros(N)
+
+    @seqtune.autotune({"launches": [1, 10]})
+    def step(y, *, launches):
+        for _ in range(launches):
+            torch.cuda._sleep(BUSY // 2 // launches**3)
+
+    assert step.settle(y) == {"launches": 10}

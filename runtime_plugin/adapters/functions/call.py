@@ -47,6 +47,7 @@ class Call:
         self._tuned, self._traced = tuned, traced
         args, kwargs, passed = tuned.arguments.split(args, kwargs)
         self._passed = tuned.space.labels_of(passed) if passed else {}
+        self._values = (*args, *kwargs.values())
         self._find(args, kwargs)
         self.is_trial = self.is_frozen = self._is_disturbed = False
         self._kept_while: int | Callable[[], bool] | None = None  # see `_fast.Kept`
@@ -138,6 +139,7 @@ class Call:
         keywords = self._tuned.space.keywords(self.decision)
         self._keywords = {key: keywords[key] for key in keywords if key not in self._passed}
         if self.is_trial:
+            self._tuned.devices.add(self._values)
             self._start = self._tuned.read_clock()
             self._outer, _running.trial = _running.trial, self
         return self._keywords
@@ -197,6 +199,8 @@ class Call:
     def _unfinished(self, result: Any) -> list[Any]:
         """The result's futures. A trial waits for what it can; what it cannot ends all timing."""
         tuned = self._tuned
+        if self.is_trial and not tuned.synchronizes and tuned.devices.add([result]):
+            self._is_disturbed = True  # earlier work may have been queued there
         self._end = tuned.read_clock() if self.is_trial else None
         lazy = Lazy(None if tuned.synchronizes else result)
         if kind := lazy.untimeable or (tuned.agree and lazy.futures and type(lazy.futures[0])):

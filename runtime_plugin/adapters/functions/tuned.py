@@ -15,6 +15,7 @@ from runtime_plugin.adapters.functions.answers import Answers
 from runtime_plugin.adapters.functions.arguments import Arguments
 from runtime_plugin.adapters.functions.call import Call
 from runtime_plugin.adapters.functions.constraints import names_in
+from runtime_plugin.adapters.functions.devices import Devices
 from runtime_plugin.adapters.functions.identity import name_of
 from runtime_plugin.adapters.functions.lazy import Backlog, Lazy, wait_for
 from runtime_plugin.adapters.functions.options import Options
@@ -38,7 +39,9 @@ class Tuned:
         self.answers, self.backlog = Answers(), Backlog()
         self.synchronizes = options.synchronize is not None
         self.is_untimeable = self.returns_futures = False
-        self._timer, self._synchronize = options.timer or perf_counter, options.synchronize
+        self.devices = Devices()
+        self._timer = options.timer or perf_counter
+        self._synchronize = options.synchronize or self.devices.wait
         names = names_in(*space.constraints)
         self.constrained_names = frozenset(each.removesuffix(PER_MILLION) for each in names)
         self._warned_of: set[object] = set()
@@ -120,8 +123,7 @@ class Tuned:
 
     def read_clock(self) -> float | None:
         try:
-            if self._synchronize:
-                self._synchronize()
+            self._synchronize()
             if not math.isfinite(now := float(self._timer())):
                 raise SeqtuneError(f"the timer gave {now}")
         except Exception as error:
