@@ -80,6 +80,16 @@ def test_a_winner_that_gets_twice_as_slow_is_replaced_within_1000_calls(seed):
     assert best_tile(auto, 1000) == 16
 
 
+def test_a_near_tie_after_a_change_is_played_off_and_stored(tmp_path):
+    close = {8: 1.0, 16: 1.03, 32: 1.06, 64: 1.1, 128: 1.2}
+    for seed in range(40):
+        auto = tuner_of(close, store=tmp_path / str(seed))
+        serve(auto, 300, steady(close))
+        tiles = serve(auto, 1000, steady(close | {8: 2.0}), 0.05, seed, slow_share=0.02)
+        assert tiles[-100:].count(16) > 90
+        assert best_tile(tuner_of(close, store=tmp_path / str(seed)), 1000) == 16
+
+
 @pytest.mark.parametrize("loser", [16, 32, 64, 128])
 def test_a_loser_that_gets_fastest_is_found_within_20000_calls(loser):
     auto = tuner_of(FIVE)

@@ -71,7 +71,7 @@ typedef struct sq_trial {
 
 /* Where a settled case is in its re-checks; see recheck.c. None of it is stored. */
 typedef struct sq_recheck {
-    bool started, is_favoured, has_log[2];
+    bool started, plays_off, is_favoured, has_log[2];
     uint8_t pairs, lapses;
     int8_t odd_timings;               /* of the incumbent in a row; negative for fast ones */
     uint32_t incumbent, rival, asked; /* configurations, or SQ_NONE */

@@ -3,6 +3,10 @@
  * So the nearest rivals are seen most often. If the incumbent's time has changed, all rivals are
  * due at once, and go into debt.
  *
+ * A case that was opened again has shown that it lasts, so a small lead is worth finding. Its new
+ * winner has a play-off with each rival that was nearly as fast in the race: a duel that the
+ * faster wins by any lead. That costs little, since the two are close, and so needs no credit.
+ *
  * Time is counted in calls of the incumbent. Nothing here reads a clock or draws a random number,
  * so equal timings give equal choices. */
 #include "autotuner/recheck.h"
@@ -52,6 +56,7 @@ static float interval(const sq_recheck *check, float share) {
 }
 
 static void start_duel(sq_recheck *check, uint32_t rival) {
+    check->plays_off &= rival != SQ_NONE;
     check->rival = rival, check->pairs = 0, check->sum = check->squares = 0;
     check->has_log[INCUMBENT] = check->has_log[RIVAL] = false;
 }
@@ -60,26 +65,6 @@ static void seat(sq_recheck *check, const sq_trial *incumbent) {
     check->usual_log = latest_log(check, incumbent);
     check->incumbent = incumbent->configuration, check->odd_timings = 0;
     start_duel(check, SQ_NONE);
-}
-
-uint32_t sq_recheck_next(sq_case *own, const sq_trial *answer, float share) {
-    sq_recheck *check = &own->recheck;
-    if (!check->started) {
-        seat(check, answer);
-        check->started = true;
-        set_countdown(own, interval(check, share), SQ_NONE);
-    }
-    if (sq_countdown_passes(&own->countdown)) return SQ_NONE;
-    check->lapses = check->asked == SQ_NONE ? 0 : check->lapses + (check->lapses < MAX_LAPSES);
-    if (answer->configuration != check->incumbent) seat(check, answer);
-    const sq_trial *rival = sq_case_trial(own, check->rival);
-    if (check->lapses || (rival && !is_rival(check, rival))) start_duel(check, SQ_NONE);
-    /* Who goes first follows the Thue-Morse sequence, which no short period in the work aliases. */
-    bool rivals_turn =
-        check->has_log[INCUMBENT] || (!check->has_log[RIVAL] && __builtin_parity(check->pairs));
-    uint32_t next = check->rival != SQ_NONE && rivals_turn ? check->rival : check->incumbent;
-    set_countdown(own, interval(check, share), own->trial_count > 1 ? next : SQ_NONE);
-    return check->asked;
 }
 
 /* The cheapest of those that are due or, with `by_credit`, have earned a timing. */
@@ -94,6 +79,37 @@ static uint32_t next_rival(const sq_history *history, sq_case *own, bool by_cred
         if (cost < least) least = cost, next = trial;
     }
     return next ? next->configuration : SQ_NONE;
+}
+
+static void start_play_offs(const sq_history *history, sq_case *own, const sq_trial *winner) {
+    sq_recheck *check = &own->recheck;
+    for (sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++)
+        trial->is_due = is_rival(check, trial) && sq_trial_usable(trial) && trial->repeat_count &&
+                        trial->log_time - winner->log_time < SQ_CHANGED_TIME;
+    start_duel(check, next_rival(history, own, false));
+    check->plays_off = check->rival != SQ_NONE;
+}
+
+uint32_t sq_recheck_next(const sq_history *history, sq_case *own, const sq_trial *answer,
+                         float share) {
+    sq_recheck *check = &own->recheck;
+    if (!check->started) {
+        seat(check, answer);
+        check->started = true;
+        if (own->reopenings && answer->repeat_count) start_play_offs(history, own, answer);
+        set_countdown(own, check->plays_off ? 0 : interval(check, share), SQ_NONE);
+    }
+    if (sq_countdown_passes(&own->countdown)) return SQ_NONE;
+    check->lapses = check->asked == SQ_NONE ? 0 : check->lapses + (check->lapses < MAX_LAPSES);
+    if (answer->configuration != check->incumbent) seat(check, answer);
+    const sq_trial *rival = sq_case_trial(own, check->rival);
+    if (check->lapses || (rival && !is_rival(check, rival))) start_duel(check, SQ_NONE);
+    /* Who goes first follows the Thue-Morse sequence, which no short period in the work aliases. */
+    bool rivals_turn =
+        check->has_log[INCUMBENT] || (!check->has_log[RIVAL] && __builtin_parity(check->pairs));
+    uint32_t next = check->rival != SQ_NONE && rivals_turn ? check->rival : check->incumbent;
+    set_countdown(own, interval(check, share), own->trial_count > 1 ? next : SQ_NONE);
+    return check->asked;
 }
 
 static void give_credit(const sq_history *history, sq_case *own) {
@@ -147,6 +163,10 @@ static outcome judge_pair(sq_recheck *check, sq_trial *rival) {
     check->has_log[INCUMBENT] = check->has_log[RIVAL] = false;
     check->sum += difference, check->squares += difference * difference;
     float count = ++check->pairs, mean = check->sum / count;
+    if (check->plays_off) {
+        bool is_over = fabsf(check->sum) > SQ_PLAY_OFF_LEAD || check->pairs == SQ_PLAY_OFF_PAIRS;
+        return !is_over ? UNDECIDED : check->sum < 0 ? WON : LOST;
+    }
     if (check->sum >=
         (check->is_favoured ? 1.5f * SQ_PAIR_CLIP : 0) - SQ_WORTH_A_CHANGE * (count - 1))
         return LOST;
@@ -166,7 +186,7 @@ static outcome duel(sq_history *history, sq_case *own, sq_trial *timed, float lo
     }
     /* One disturbed timing must not put a rival out of reach. */
     float cost = fminf(in_calls(check, log_time), SQ_DEBT * price(history, check, timed));
-    rival->credit -= fmaxf(cost, 1) + overhead(check);
+    if (!check->plays_off) rival->credit -= fmaxf(cost, 1) + overhead(check);
     bool is_warm_up = timed == rival && needs_warm_up(history, timed);
     history->first_runs[timed->configuration] = SQ_WARM;
     if (is_warm_up) return UNDECIDED;
@@ -188,8 +208,10 @@ uint32_t sq_recheck_record(sq_history *history, sq_case *own, float log_time) {
             sq_trial *loser = sq_case_trial(own, check->incumbent);
             loser->rechecked_log = check->logs[INCUMBENT], loser->was_rechecked = true;
             winner = rival->configuration;
+            bool plays_off = check->plays_off;
             seat(check, rival);
-            make_all_due(history, own);
+            check->plays_off = plays_off;
+            if (!plays_off) make_all_due(history, own);
             loser->is_due = false;
         }
         if (result != UNDECIDED) start_duel(check, next_rival(history, own, false));

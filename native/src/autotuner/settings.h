@@ -24,6 +24,10 @@
 #define SQ_PAIR_CLIP 0.25f  /* the most that one pair's difference counts, in log time */
 #define SQ_LEAST_PAIRS 8
 #define SQ_MOST_PAIRS 48
+/* The sum of the pairs' differences that ends a play-off. Under 5% noise, one that is 3% slower
+ * gets there in about one play-off of 2,000. */
+#define SQ_PLAY_OFF_LEAD 1.0f
+#define SQ_PLAY_OFF_PAIRS 96
 #define SQ_FAILURE_BACKOFF 4.0f /* each failure in a row makes a rival wait this much longer */
 #define SQ_DEBT 3.0f            /* timings that a rival may have before it has earned them */
 #define SQ_DEAREST_DUE 64.0f    /* in calls; a dearer timing, such as a compile, must be earned */

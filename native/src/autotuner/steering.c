@@ -188,7 +188,7 @@ static seqtune_status steer_case(sq_steering *steering, int number, const int64_
         if (history->first_runs[next] != SQ_WARM)
             history->first_runs[next] = trial && !trial->ran_warm ? trial->warm_ups : 0;
     } else if (choice->countdown && purpose == SQ_TO_CALL) {
-        next = sq_recheck_next(own, best, steering->recheck);
+        next = sq_recheck_next(history, own, best, steering->recheck);
     }
     if (next != SQ_NONE) {
         sq_seen_get(&history->configurations, next, &choice->decision);
@@ -236,12 +236,15 @@ static seqtune_status challenge(sq_history *history, int number, const sq_trial 
     return name_winner(history, number, trial->configuration, error);
 }
 
-/* If a rival has won, the case's timings were of a machine that is gone, and it starts again. */
+/* If a rival has won a duel that was no play-off, the case's timings were of a machine that is
+ * gone, and it starts again. */
 static seqtune_status record_recheck(sq_history *history, int number, float log_time,
                                      seqtune_error *error) {
     sq_case *own = history->cases[number];
+    bool played_off = own->recheck.plays_off;
     uint32_t loser = own->recheck.incumbent, winner = sq_recheck_record(history, own, log_time);
     if (winner == SQ_NONE) return SEQTUNE_OK;
+    if (played_off && takes_timings(history)) return name_winner(history, number, winner, error);
     if (own->reopenings == MAX_REOPENINGS || own->generation == INT32_MAX ||
         !takes_timings(history)) {
         own->replacement = winner, own->progress = SQ_FINISHED;
