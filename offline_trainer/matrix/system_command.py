@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from offline_trainer.feedback import warn
 from offline_trainer.measure.child import Child, Timing
 from offline_trainer.measure.user_trials import CommandTrial
 from runtime_plugin import SeqtuneError
@@ -41,6 +42,7 @@ class SystemCommand:
         self._words = words if _PLACEHOLDER in line else [*words, _PLACEHOLDER]
         self._child = child
         self._has_reported = False
+        self._doubted: set[str] = set()  # the kinds of timer that have drawn a warning
 
     def digest(self) -> str:
         """Another command, or a rebuilt program, has another."""
@@ -54,4 +56,8 @@ class SystemCommand:
         if timing.timer == "whole" and (must_report or self._has_reported):
             return Timing("failed", cause="its last line is not one number")
         self._has_reported |= timing.timer == "reported"
+        is_doubtful = timing.status == "ok" and timing.cause and not must_report  # it is a score
+        if is_doubtful and timing.timer not in self._doubted:
+            self._doubted.add(timing.timer)
+            warn(f"{system}: {timing.cause}")
         return timing

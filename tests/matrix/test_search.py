@@ -154,6 +154,16 @@ def test_a_command_gets_each_name_once_and_as_one_argument(search, tmp_path):
     assert "Going on from" not in search(f"{run} other", "--budget", 0).err
 
 
+@pytest.mark.parametrize(
+    ("printed", "doubt"),
+    [("78498", "reported 78498 s, but by the clock"), ("sum 7", "the whole command is timed")],
+)
+def test_a_doubtful_time_is_warned_of_once_but_a_score_is_not(search, write, printed, doubt):
+    write(f"echo {printed}", "result.sh")
+    assert search("sh result.sh", "--budget", 2).err.count(doubt) == 1
+    assert doubt not in search("sh result.sh score", "--budget", 2, "--higher-is-better").err
+
+
 def test_a_command_that_cannot_work_is_named(search):
     for run, message in (
         ("./nothing {system}", '"./nothing" is not a program'),
