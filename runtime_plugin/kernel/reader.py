@@ -1,6 +1,5 @@
 """Kernel files."""
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 from runtime_plugin._native import ffi, lib
 from runtime_plugin.errors import SeqtuneError, call, did_you_mean
 from runtime_plugin.kernel.definition import TILING_KEYS, Array, Kernel, Loop, Tiling
+from runtime_plugin.kernel.elements import read_element_bytes
 from runtime_plugin.kernel.fields import Fields, one_line, typed
 from runtime_plugin.kernel.literals import literals_for
 from runtime_plugin.kernel.values import Value, as_value
@@ -19,11 +19,6 @@ _SHARED_KEYS = ("name", "sizes", "variants", "element_bytes")
 _FLAT_KEYS = (*_SHARED_KEYS, "tunables", "constraints", "values", "default", "tiling")
 _TREE_KEYS = (*_SHARED_KEYS, "task", "flops", "loops", "arrays", *LIMITS)
 _COLUMNS = ("machine", "seconds", "time_ms", "status")
-_DTYPE_BYTES = {
-    f"{family}{bits}": bits // 8
-    for family in ("float", "bfloat", "int", "uint", "complex")
-    for bits in (8, 16, 32, 64, 128)
-} | {"tf32": 4}
 
 Builtins = Mapping[str, Callable[[], Kernel]]  # the kernels that a tiling may name
 
@@ -132,7 +127,7 @@ def _with_tiling(kernel: Kernel, flat: Fields, builtins: Builtins, folder: str) 
     others = _expressions({k: v for k, v in table.entries.items() if k in keys[4:]}, "tiling")
     if others.get("runs_on", "gpu") not in ("gpu", "cpu"):
         raise SeqtuneError(f'tiling.runs_on is "{others["runs_on"]}"; it must be gpu or cpu')
-    element_bytes = _element_bytes(flat.entries.get("element_bytes"), kernel.variants)
+    element_bytes = read_element_bytes(flat.entries.get("element_bytes"), kernel.variants)
     transposed = {
         array.name: f"{array.name}_layout == 'col'"
         for array in tree.arrays
@@ -191,7 +186,7 @@ def _tree_kernel(document: dict[str, Any]) -> Kernel:
         variants=variants,
         task=table.text("task", table.text("name")),
         flops=one_line(table.get("flops", str | int)),
-        element_bytes=_element_bytes(table.entries.get("element_bytes"), variants),
+        element_bytes=read_element_bytes(table.entries.get("element_bytes"), variants),
         loops=loops,
         arrays=tuple(_array(given, at) for at, given in enumerate(table.get("arrays", list), 1)),
         **checked_limits(*map(table.entries.get, LIMITS)),
@@ -210,32 +205,6 @@ def _array(given: object, number: int) -> Array:
     if access not in ("in", "out", "inout"):
         raise SeqtuneError(f'array {number} has access "{access}"; it must be in, out or inout')
     return Array(table.text("name"), table.texts("shape") or ("1",), access)
-
-
-def _element_bytes(given: object, variants: dict[str, tuple[Value, ...]]) -> str:
-    """As an expression. A variant of data types sets it, unless the file says otherwise."""
-    for name, values in variants.items():
-        texts = [str(value) for value in values]
-        known = all(text in _DTYPE_BYTES for text in texts)
-        if known and given in (None, _DTYPE_BYTES[texts[0]]):
-            given = {text: _DTYPE_BYTES[text] for text in texts}
-        if isinstance(given, dict) and set(given) == set(texts):
-            labelled = any(isinstance(value, str) for value in values)
-            keys = {
-                text: json.dumps(text, ensure_ascii=False) if labelled else text for text in texts
-            }
-            return " + ".join(f"{_positive(given[t])} * ({name} == {keys[t]})" for t in texts)
-    if isinstance(given, dict):
-        raise SeqtuneError("a table of element_bytes needs an entry for each value of one variant")
-    return (
-        one_line(given) if isinstance(given, str) else str(_positive(4 if given is None else given))
-    )
-
-
-def _positive(count: object) -> int:
-    if type(count) is not int or count < 1:
-        raise SeqtuneError(f"element_bytes must be a positive integer, not {count!r:.60}")
-    return count
 
 
 def _check_columns(kernel: Kernel) -> None:

@@ -62,6 +62,19 @@ def test_files_as_people_save_them(load, encoding):
     [
         ("element_bytes = 4", 'dtype = ["float32", "float16"]', "float16", 2),
         ("", 'dtype = ["float32", "float64"]', "float64", 8),
+        ("element_bytes = 2", 'dtype = ["float32", "float16"]', "float32", 4),
+        ("element_bytes = 2", 'T = ["float32", "float16"]', "float32", 4),
+        ("element_bytes = 2", 'dtype = ["fp32", "fp64"]', "fp64", 8),
+        ("", 'T = ["half", "float", "double"]', "half", 2),
+        ("", 'dtype = ["torch.float32", "torch.bfloat16"]', "torch.bfloat16", 2),
+        ("", 'T = ["float16", "float8_e4m3fn"]', "float8_e4m3fn", 1),
+        ("", 'dtype = ["float16", "custom"]', "float16", 2),
+        ("element_bytes = 8", 'dtype = ["float16", "custom"]', "custom", 8),
+        ("element_bytes = 2", 'precision = ["single", "double"]', "single", 4),
+        ("", 'buffering = ["single", "double"]', "double", 4),
+        ("element_bytes = 2", 'index = ["int32", "int64"]', "int64", 2),
+        ("", 'sums = ["fp64", "fp16"]\ndtype = ["fp16", "int8"]', "fp16", 2),
+        ('element_bytes = "4"', 'dtype = ["float32", "float16"]', "float16", 4),
         ("element_bytes = { small = 1, wide = 16 }", 'kind = ["small", "wide"]', "wide", 16),
         ('element_bytes = "4 + 4 * wide"', "wide = [0, 1]", 1, 8),
     ],
@@ -71,6 +84,7 @@ def test_a_variant_may_set_element_bytes(load, setting, variants, last, expected
     space = MappingSpace(kernel, Machine.load("smp2"), dict.fromkeys(kernel.variants, last))
     (level,) = space.hand_rule(dict.fromkeys("xyz", 1)).levels
     assert level.footprint_bytes == level.pipeline * (27 + 1) * expected
+    assert load(kernel_toml(kernel)) == kernel
 
 
 @pytest.mark.parametrize(
