@@ -64,6 +64,26 @@ def test_jmh_json_and_its_own_spelling_of_a_parameter():
         assert_is_the_sweep(read(path, Kernel("k", ("n",), ("chunk",))))
 
 
+@pytest.mark.parametrize("is_one_file", [True, False])
+def test_jmh_runs_with_other_jvm_arguments_are_variants(is_one_file):
+    def run(arguments, fastest):
+        return [
+            {
+                "benchmark": "demo.Sum.run",
+                "jvmArgs": arguments,
+                "jdkVersion": "21.0.2",
+                "params": {"chunk": str(chunk), "n": "8"},
+                "primaryMetric": {"score": 2 - (chunk == fastest), "scoreUnit": "us/op"},
+            }
+            for chunk in (16, 64)
+        ]
+
+    plain, other = run([], 16), run(["-Xmx2g", "-XX:+UseZGC"], 64)
+    data = save(plain + other) if is_one_file else [save(plain), save(other, "u.json")]
+    assert winners(read(data)) == {("None", 8): (16,), ("-Xmx2g -XX:+UseZGC", 8): (64,)}
+    assert not read(save(other)).kernel.variants
+
+
 def test_of_jmhs_modes_the_times_are_read_unless_the_rates_are_named():
     path = save(jmh_csv(["thrpt", "avgt"]))
     with pytest.warns(SeqtuneWarning, match="row 2 and 5 more: passed over"):
