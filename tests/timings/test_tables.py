@@ -270,3 +270,11 @@ def test_a_constraint_on_an_undescribed_machine_says_what_to_add():
     path = save(HEADER + "mine,1024,8,0.5\n")
     with pytest.raises(SeqtuneError, match=r"a constraint uses core\.bytes\. Add mine\.toml"):
         read_timings(replace(KERNEL, constraints=("block <= core.bytes",)), path)
+
+
+def test_a_tiling_that_needs_the_machine_says_how_to_give_it():
+    kernel = load_kernel("triton_matmul")
+    path = save("m,n,k,BLOCK_M,BLOCK_N,BLOCK_K,num_warps,num_stages,ms\n64,64,64,32,32,32,4,2,1\n")
+    with pytest.raises(SeqtuneError, match=r"the tiling needs the machine.* MACHINE=FILE.* gpu1"):
+        read_timings(kernel, path)
+    assert list(read_timings(kernel, f"gpu1={path}").machines) == ["gpu1"]

@@ -116,7 +116,8 @@ class MachineFinder:
         place = self._places[name]
         if name == UNNAMED:
             return (
-                f"{place}: names no machine{consequence}. Give the file as MACHINE=FILE, "
+                f"{place}: names no machine{consequence}. Give the file as MACHINE=FILE, where "
+                "MACHINE is host, a named machine such as gpu1, or a machine's file; "
                 'or add a column "machine".'
             )
         inside = [known for known in self._given if f"_{fold(known)}_" in f"_{fold(name)}_"]

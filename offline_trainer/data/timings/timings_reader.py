@@ -187,9 +187,15 @@ def _check_true_times(sheets: Sequence[TimedSheet]) -> None:
 
 def _why_described(kernel: Kernel) -> str:
     """Why even a sole machine needs a description; or nothing."""
-    for constraint in kernel.constraints:
-        if field := re.search(r"\w+\.\w+", re.sub(r"'[^']*'|\"[^\"]*\"", "", constraint)):
-            return f"a constraint uses {field[0]}"
+    tiling = kernel.tiling
+    tables = (tiling.sizes, *tiling.blocks, tiling.transposed, tiling.keys) if tiling else ()
+    users = {
+        "a constraint uses": kernel.constraints,
+        "the tiling needs the machine, for": [text for each in tables for text in each.values()],
+    }
+    for user, texts in users.items():
+        if field := re.search(r"\w+\.\w+", re.sub(r"'[^']*'|\"[^\"]*\"", "", " ".join(texts))):
+            return f"{user} {field[0]}"
     return "a tree kernel needs its levels" if kernel.is_tree else ""
 
 
