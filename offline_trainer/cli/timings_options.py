@@ -27,6 +27,7 @@ _READING = {  # each field of ReadOptions: what its option takes, and its help
     "machine_column": ("NAME", "The column that names each row's machine."),
     "time": ("NAME", "The column to judge by, where lower is better."),
     "unit": ("|".join(UNITS), "The time's unit."),
+    "calls": ("NAME", "The column that counts the calls of which each time is the total."),
     "rate": ("NAME", "The column to judge by, where higher is better, such as GFLOPS."),
     "winners": ("", "Each row is the best of its case. Read no times."),
     "status": ("NAMES", "The columns that say whether a row succeeded: these, and no others."),

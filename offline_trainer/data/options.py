@@ -30,6 +30,7 @@ class ReadOptions:
     machine_column: str | None = None
     time: str | None = None  # a column where lower is better
     unit: str | None = None  # of that column: one of UNITS
+    calls: str | None = None  # a column that counts the calls of which each time is the total
     rate: str | None = None  # a column where higher is better, in place of a time
     winners: bool = False  # each row is the best of its case, and no time is read
     status: Names = ()  # the columns that say whether a row succeeded: these, and no others
@@ -71,6 +72,7 @@ class ReadOptions:
     def columns(self) -> list[tuple[str, str]]:
         """Each column that an option names, after that option."""
         single = {"time": self.time, "rate": self.rate, "machine-column": self.machine_column}
+        single["calls"] = self.calls
         named = [(role, name) for role in _LISTS for name in listed(getattr(self, role))]
         return named + [(role, name) for role, name in single.items() if name]
 

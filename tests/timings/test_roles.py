@@ -7,9 +7,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from timings.reading import best, read, save
+from timings.reading import TILES, best, read, save, winners
 
 import offline_trainer
+from offline_trainer.data.options import UnsettledError
+from offline_trainer.data.timings import read_timings
 from offline_trainer.feedback import SeqtuneWarning
 from offline_trainer.kernels import Kernel
 from runtime_plugin import Machine, SeqtuneError
@@ -184,3 +186,60 @@ def test_a_read_only_folder_is_refused_before_training(seqtune, monkeypatch):
     monkeypatch.setattr("offline_trainer.learn.training.train", pytest.fail)
     done = seqtune("train", "matmul", "-o", "m.onnx")
     assert done.status == 2 and "m.onnx: cannot be written: Read-only file system" in done.err
+
+
+def choices_for(data, column, key=None):
+    """What each set of options in the refusal reads."""
+    with pytest.raises(UnsettledError, match=f'"{column}"') as refusal:
+        read(data, key=key)
+    chosen = map(refusal.value.options.changed, refusal.value.choices.values())
+    return [read_timings(None, data, None, key, options) for options in chosen]
+
+
+@pytest.mark.parametrize("name", ["n_samples", "samples", "filesize", "hash_bits", "I"])
+@pytest.mark.parametrize("is_crossed", [True, False])
+def test_a_record_that_scales_the_time_is_asked_about(name, is_crossed):
+    frame = sweep().rename(columns={"n": name})
+    frame["tile"] += 0 if is_crossed else frame[name] // 1000
+    kernels = [each.kernel for each in choices_for(frame, name)]
+    assert ((name,), ("tile",)) in [(each.sizes, each.tunables) for each in kernels]
+
+
+def test_hosts_with_other_winners_are_no_repeats():
+    laptop, server = sweep().assign(host="laptop"), sweep().assign(host="server")
+    both = pd.concat([laptop, server.assign(time_ms=lambda f: f["n"] * f["tile"] * 1e-4)])
+    found = winners(choices_for(both, "host", "n")[0])
+    assert (found["laptop", 1000], found["server", 1000]) == ((128,), (64,))
+    slower = pd.concat([laptop, server.assign(time_ms=lambda f: 2 * f["time_ms"])])
+    for frame, kernel in ((both, TILES), (slower, None)):
+        with pytest.warns(SeqtuneWarning, match='differ in "host" count as repeats'):
+            read(frame, kernel)
+    assert not read(pd.concat([laptop, server])).kernel.variants
+
+
+def test_noisy_runs_a_cold_first_one_and_rising_serials_are_records():
+    frame = sweep(range(16, 400, 16), 5).assign(run=lambda f: f.index % 5)
+    frame["time_ms"] *= np.exp(np.random.default_rng(0).normal(0, 0.5, len(frame)))
+    frame.loc[frame["run"] == 0, "time_ms"] += 50
+    assert read(frame).kernel.tunables == ("tile",)
+    rising = pd.DataFrame({"tile": [8, 32, 16], "time_ms": [1.5, 9.5, 40.5], "id": [1, 2, 3]})
+    assert best(read(rising.assign(timestamp=1_770_000_000 + rising["id"]))) == {"tile": 8}
+
+
+@pytest.mark.parametrize("name", ["reps", "iterations", "num_calls"])
+def test_a_time_that_may_be_a_total_is_asked_about(name):
+    frame = sweep().assign(**{name: lambda f: np.where(f["tile"] == 256, 100, 1000)})
+    totals = frame.assign(time_ms=frame["time_ms"] * frame[name])
+    divided, as_written, *_ = choices_for(totals, name, "n")
+    assert divided.table["seconds"].tolist() == pytest.approx(list(frame["time_ms"] / 1e3))
+    assert (best(divided), best(as_written)) == ({"tile": 128}, {"tile": 256})
+    with pytest.raises(SeqtuneError, match=f"--calls {name}"):
+        read(totals, TILES)
+    with pytest.raises(SeqtuneError, match='"0" is not a number of calls'):
+        read(totals.assign(**{name: 0}), calls=name)
+
+
+def test_one_calls_time_beside_a_count_is_read():
+    adaptive = sweep().assign(iterations=lambda f: (1e4 / f["time_ms"]).astype(int))
+    named = sweep().assign(reps=lambda f: f["tile"] ** 2).rename(columns={"time_ms": "mean_ms"})
+    assert best(read(adaptive)) == best(read(named)) == {"tile": 128}

@@ -34,6 +34,8 @@ record = _has(
     "^(i|id|idx|index|unnamed_0|iter|iteration|host.*|node|user|project|folder|source|content)$ "
     "^(file.*|path|cmd|command)$ date.* timestamp seed commit sha hash (?<=_)version"
 )
+calls = _has("(rep|repeat|repetition|run|round|trial|sample|iter|iteration|loop|call)s ^count$")
+per_call = _has("per mean avg average med(ian)? min [pq]?50 lat(ency)?", "total")
 result = _has(
     "rank best winner iters iterations efficiency occupancy util.* power energy temp.* checksum "
     "score cycles misses spills? err(or)? diff std.* percent"

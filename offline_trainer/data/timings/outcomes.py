@@ -59,6 +59,11 @@ def read_timed(
     table = replace(table, witnesses=(measure.column,) if measure else ())
     checks = [table.column(name) for name in listed(options.status)]
     seconds, status = read_outcomes(table, measure, checks, options)
+    if options.calls and (column := table.find(options.calls)):
+        calls = table.numbers(column)
+        is_count = np.isfinite(calls) & (calls >= 1)
+        table.refuse((status == OK) & ~is_count, column, "is not a number of calls")
+        seconds = seconds / np.where(status == OK, calls, 1)
     machine = next(iter(present(table, [options.machine_column or "machine"])), device)
     sheet = replace(sheet, table=table, key=tuple(filter(table.find, sheet.key)))
     spare = tuple(

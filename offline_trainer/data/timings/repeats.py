@@ -19,10 +19,10 @@ from offline_trainer.data.timings.values import is_fraction
 from offline_trainer.feedback import warn
 from runtime_plugin import SeqtuneError
 
-_MOST_SETTINGS = 64  # a column with more values than this is a count or a clock
+MOST_SETTINGS = 64  # a column with more values than this is a count or a clock
 _FEW_SETTINGS = 12  # so is one with more than this, if most rows have a new one
-_MOST_DRIFT = 1.5  # two runs of one problem agree within this factor, at the median
-_LEAST_SHARED = 3  # configurations; with fewer, one odd timing would be the median
+MOST_DRIFT = 1.5  # two runs of one problem agree within this factor, at the median
+LEAST_SHARED = 3  # configurations; with fewer, one odd timing would be the median
 
 
 def merge_repeats(
@@ -74,7 +74,7 @@ def check_comparable(
     firsts = times.groupby("group").transform("first")
     pairs = (times["log"] - firsts["log"]).groupby([firsts["sheet"], times["sheet"]])
     drifts = pairs.median()
-    if drifts.abs().max() > np.log(_MOST_DRIFT):
+    if drifts.abs().max() > np.log(MOST_DRIFT):
         one, other = (sheets[int(at)] for at in drifts.index[drifts.abs().argmax()])
         message = (
             f"{one.table.source} and {other.table.source} time the same configurations, but differ "
@@ -82,7 +82,7 @@ def check_comparable(
         )
         if not one.sheet.key and one.sheet.tunables is not None:
             raise SeqtuneError(f"{message} {_how_to_give_sizes(one, other)}")
-        if pairs.size().iloc[drifts.abs().argmax()] >= _LEAST_SHARED:
+        if pairs.size().iloc[drifts.abs().argmax()] >= LEAST_SHARED:
             warn(f"{message} They count as repeats. Do they differ in size, machine or unit?")
 
 
@@ -159,7 +159,7 @@ def _may_be_a_setting(column: Column, timed: TimedSheet) -> bool:
     name, values = column.name, set(column.values)
     if names.record(name) or names.remark(name) or all(map(CLOCK.fullmatch, values)):
         return False
-    is_varied = len(values) > min(_MOST_SETTINGS, max(_FEW_SETTINGS, len(column.codes) / 2))
+    is_varied = len(values) > min(MOST_SETTINGS, max(_FEW_SETTINGS, len(column.codes) / 2))
     if is_varied or sureness(timed.table, column) is not None:
         return False
     return not any(map(is_fraction, values)) or 2 * len(values) <= len(column.codes)

@@ -31,6 +31,7 @@ from offline_trainer.data.timings.selection import (
 from offline_trainer.data.timings.sheet import Sheet
 from offline_trainer.data.timings.sources import Data, as_sources, read_sheets
 from offline_trainer.data.timings.summary import describe_reading
+from offline_trainer.data.timings.unused import check_unused
 from offline_trainer.data.timings.values import loosely
 from offline_trainer.feedback import progress, warn
 from offline_trainer.kernels import Kernel
@@ -107,7 +108,9 @@ def read_roles(
         return read(options)
     except UnsettledError as error:
         choices = {to: _completed(read, options, changes) for to, changes in error.choices.items()}
-        working = {to: changes for to, changes in choices.items() if changes}
+        working: dict[str, Changes] = {}
+        for to, changes in choices.items():
+            working |= {to: changes} if changes and changes not in working.values() else {}
         raise UnsettledError(error.question, working or error.choices, options) from None
 
 
@@ -153,6 +156,7 @@ def _read(
         _check_true_times(sheets)
     for each in sheets:
         check_guess(each, kernel, options)
+    check_unused(sheets, kernel, is_inferred)
     guessed = [name for name, why in reasons.items() if why not in (RECORD, EMPTY, CONSTANT)]
     if guessed and not options.tunables:
         warn(

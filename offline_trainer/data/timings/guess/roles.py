@@ -69,7 +69,7 @@ def _check_tunables(sweep: Sweep, spare: Sequence[Cells], is_told: bool, has_siz
     """A size that passed for a tunable would be tuned to its least value."""
     varied = [each for each in spare if len(each.values) > 1]
     unknown = [each for each in varied if not names.tunable(each.name)]
-    sizes = [each for each in (unknown if is_told else varied) if _scales_the_time(sweep, each)]
+    sizes = [each for each in (unknown if is_told else varied) if sweep.scales_the_time(each)]
     for each in () if has_size else varied:
         largest = _WIDEST_VECTOR if "vec" in fold(each.name) else _LARGEST_TUNABLE
         sizes += [each] if (each.numbers > largest).any() and each not in sizes else []
@@ -95,14 +95,6 @@ def _check_tunables(sweep: Sweep, spare: Sequence[Cells], is_told: bool, has_siz
 
 def _quoted(columns: Sequence[Cells]) -> str:
     return ", ".join(f'"{each.name}"' for each in columns[:24])
-
-
-def _scales_the_time(sweep: Sweep, each: Cells) -> bool:
-    """Whether the best time grows at each step, and nearly as fast, as it does with a size."""
-    steps = sweep.growth(each.numbers, sweep.case)
-    least = max(0.7 * steps["size"].sum(), steps.index.nunique() * np.log(8))
-    is_shown = len(steps) > names.tunable(each.name)  # one step does not outrank a name
-    return is_shown and bool((steps["time"] > 0).all() and steps["time"].sum() > least)
 
 
 def _split(

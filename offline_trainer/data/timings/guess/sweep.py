@@ -96,6 +96,13 @@ class Sweep:
         best = frame[frame["size"] > 0].groupby(["group", "size"])["time"].min().dropna()
         return best.reset_index("size").apply(np.log).groupby("group").diff().dropna()
 
+    def scales_the_time(self, each: Cells) -> bool:
+        """Whether the best time grows at each step, and nearly as fast, as it does with a size."""
+        steps = self.growth(each.numbers, self.case)
+        least = max(0.7 * steps["size"].sum(), steps.index.nunique() * np.log(8))
+        is_shown = len(steps) > names.tunable(each.name)  # one step does not outrank a name
+        return is_shown and bool((steps["time"] > 0).all() and steps["time"].sum() > least)
+
 
 def count(marks: Marks) -> int:
     """Of distinct marks. On a million rows, sorting is four times as fast as hashing."""
