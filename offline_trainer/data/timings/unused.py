@@ -1,4 +1,4 @@
-"""Holds the columns that are named like a record of the run, or a count of calls, against the times."""
+"""Holds the columns named like a record of the run, or a count of calls, against the times."""
 
 from collections.abc import Sequence
 
@@ -93,7 +93,8 @@ def _drifts(logs: "pd.Series[float]", is_serial: bool) -> bool:
     repeats = logs.groupby(_ROW)
     gaps = (logs - repeats.transform("last"))[repeats.transform("size") > 1]
     by_value = (gaps if is_serial else gaps.abs()).groupby("value")
-    medians = by_value.median()[by_value.size() >= min(LEAST_SHARED, repeats.ngroups)]
+    least = LEAST_SHARED if is_serial else min(LEAST_SHARED, repeats.ngroups)
+    medians = by_value.median()[by_value.size() >= least]
     medians = medians.iloc[1:] if is_serial and len(medians) > 2 else medians
     return bool((medians.abs() > np.log(MOST_DRIFT)).any())
 
