@@ -243,3 +243,34 @@ def test_one_calls_time_beside_a_count_is_read():
     adaptive = sweep().assign(iterations=lambda f: (1e4 / f["time_ms"]).astype(int))
     named = sweep().assign(reps=lambda f: f["tile"] ** 2).rename(columns={"time_ms": "mean_ms"})
     assert best(read(adaptive)) == best(read(named)) == {"tile": 128}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "seconds"),
+    [
+        (("I", "J", "K"), lambda i, j, k, tile: i * j * k * (1 + np.log(tile * 8 / i) ** 2)),
+        (("batch", "kernel_size", "stride"), lambda n, k, stride, tile: n * k * k / stride + tile),
+        (("bytes", "level", "mode"), lambda n, level, mode, tile: n + level**2 + tile),
+    ],
+)
+def test_a_refusal_offers_every_size_as_the_callers(sizes, seconds):
+    cells = product((128, 512, 2048), (128, 512), (128, 512), (16, 64, 256))
+    frame = pd.DataFrame([(*c, seconds(*c)) for c in cells], columns=[*sizes, "tile", "seconds"])
+    kernels = [each.kernel for each in choices_for(frame, sizes[1])]
+    assert (set(sizes), ("tile",)) in [(set(each.sizes), each.tunables) for each in kernels]
+
+
+@pytest.mark.parametrize("slow", ["18:59.09", "0:18:59.09", "0 days 00:18:59.090000"])
+def test_a_duration_as_a_clock_shows_it_is_offered_as_the_time(slow):
+    path = save(f"n,tile,elapsed\n8,16,{slow}\n8,32,0:02.5\n")
+    timed, _ = choices_for(path, "elapsed")
+    assert timed.table["seconds"].tolist() == pytest.approx([1139.09, 2.5]) and not timed.relative
+
+
+def test_merged_cells_are_read_from_a_workbook_and_named_in_a_csv_file():
+    pytest.importorskip("openpyxl")
+    frame = pd.concat([sweep().assign(dtype=each) for each in ("f16", "f32")])
+    frame.set_index(["dtype", "n", "tile"]).to_excel("t.xlsx")
+    pd.testing.assert_frame_equal(read("t.xlsx").table, read(frame).table)
+    with pytest.raises(SeqtuneError, match=r'row 3, column "n".* repeat that value in each row\.$'):
+        read(save("n,tile,ms\n8,16,1.5\n,32,2.5\n"))

@@ -1,6 +1,7 @@
 """Excel workbooks, through openpyxl."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from offline_trainer.data.tables.table import Table
 from runtime_plugin import SeqtuneError
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')  # within one column
 
 
 def recognises(content: bytes) -> bool:
@@ -63,9 +65,26 @@ def _rows(source: str, sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some writers record a size that leaves rows out
     width = 0
     try:
-        for row in sheet.iter_rows(values_only=True):
+        merged, above = _merged(sheet), dict[int, tuple[int, str]]()
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
             width = max(width, len(row))
-            cells = ["" if cell is None else str(cell) for cell in row]
-            yield cells + [""] * (width - len(row))
+            cells = ["" if cell is None else str(cell) for cell in row] + [""] * (width - len(row))
+            if above and any(isinstance(cell, int | float) for cell in row):  # so in no header
+                for at, (last, cell) in above.items():
+                    cells[at] = cell if number <= last else cells[at]
+            above |= {at: (last, cells[at]) for at, last in merged.get(number, ()) if at < width}
+            yield cells
     except Exception as error:
         raise SeqtuneError(f"{source}: is damaged: {error}") from error
+
+
+def _merged(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, each merged cell's column and last row. Only the first holds the value."""
+    from openpyxl.utils import column_index_from_string
+
+    merged: dict[int, list[tuple[int, int]]] = {}
+    with sheet._get_source() as source:  # a read-only sheet does not list them
+        for letters, first, last in _MERGED.findall(source.read()):
+            at = column_index_from_string(letters.decode()) - 1
+            merged.setdefault(int(first), []).append((at, int(last)))
+    return merged

@@ -103,6 +103,8 @@ def _sizes(table: Table, column: Column) -> NDArray[np.int64]:
 def _ways_out(table: Table, column: Column, row: int) -> str:
     as_labels = f"To take its values as labels, pass --variants {column.name}"
     numbers = table.numbers(column)
+    if row and not column.text(row):
+        return "If it was merged with the cell above, repeat that value in each row."
     if not numbers[row] % 1 > 0:
         return as_labels
     digits = 1

@@ -20,6 +20,7 @@ PER_SECOND = {"\u03bcs": 1e6} | {  # how many of each unit make a second
 _LONG_UNITS = {"min": 1 / 60, "minute": 1 / 60, "hr": 1 / 3600, "hour": 1 / 3600}  # in rates only
 _RATE = re.compile(r"(?:^|_)([kmgtp]?fl?ops?_s|[kmgtp](?:fl)?ops|[kmgt]i?b_?p?s|fps|iops)(?:_|$)")
 _CELL_WITH_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?)\s?([^\W\d][\w/ ]{0,23})")
+_DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(?:(\d{1,5}):)?(\d{1,5}):(\d\d(?:[.,]\d{1,9})?)")
 
 
 @lru_cache(4096)
@@ -48,8 +49,18 @@ def read_unit(text: str) -> Unit | None:
     return Unit(max(counts)) if counts else None  # "milli seconds" has two
 
 
+def _in_seconds(cell: str) -> str:
+    """A duration as a clock shows it, such as 18:59.09, in a spelling with no decimal mark."""
+    if not (found := _DURATION.fullmatch(cell)):
+        return cell
+    days, hours, minutes, seconds = (float(part.replace(",", ".")) for part in found.groups("0"))
+    return f"{(((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1e9:.0f}e-9 s"
+
+
 def split_units(table: Table, column: Column) -> tuple[Column, Column | None]:
     """The bare numbers; and each row's unit, if the cells or a column of units give it."""
+    if ":" in "".join(column.values):
+        column = replace(column, values=list(map(_in_seconds, column.values)))
     if "s" in "".join(column.values).lower():  # as every unit has
         parts = [_CELL_WITH_UNIT.fullmatch(cell) for cell in column.values]
         if any(part and read_unit(part[2]) for part in parts):

@@ -20,7 +20,8 @@ from offline_trainer.kernels import Kernel
 STANDARD, PLAIN, UNSURE = range(3)  # how surely a column is the one to judge by
 _STANDARD = re.compile(rf"(milli)?seconds|(run)?time_({'|'.join(PER_SECOND)})")
 _NUMBER = re.compile(r"[.,]?\d[\d.,' \u00a0\u202f]*([eE][+-]?\d+)? ?[^\W\d]*(/\w+)?")
-CLOCK = re.compile(r"(\d{4}-\d\d-|\d\d?:\d\d|\d\d?[/.]\d\d?[/.]\d{4}).*|1\d{9}(\d{3})*([.,]\d*)?")
+_EPOCH = r"1\d{9}(\d{3})*([.,]\d*)?"
+CLOCK = re.compile(rf"(\d{{4}}-\d\d-|(\d+ days )?\d\d?:\d\d|(\d\d?[/.]){{2}}\d{{4}}).*|{_EPOCH}")
 
 
 def guess_columns(

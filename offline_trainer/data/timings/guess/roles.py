@@ -77,11 +77,11 @@ def _check_tunables(sweep: Sweep, spare: Sequence[Cells], is_told: bool, has_siz
         unknown = []
     if not (doubtful := [each for each in varied if each in sizes or each in unknown]):
         return
-    choices = {}
-    likely = [each for each in doubtful if each in sizes or each.is_text or not sizes]
-    if likely == spare:  # then the largest is the likeliest size
-        likely = [max(likely, key=lambda each: np.nan_to_num(each.numbers).max())]
-    for chosen in (likely, sizes, []):
+    choices, unnamed = {}, [each for each in doubtful if not names.tunable(each.name)]
+    likely = [each for each in doubtful if each in sizes or each.is_text]
+    for chosen in (*filter(None, (unnamed, doubtful, likely, sizes)), []):
+        if chosen == spare:  # then the largest is the likeliest size
+            chosen = [max(chosen, key=lambda each: np.nan_to_num(each.numbers).max())]
         key = [each.name for each in (*sweep.key, *chosen)]
         tunables = [each.name for each in spare if each not in chosen]
         condition = f"If the caller chooses {_quoted(chosen)}" if chosen else "If it does not"
