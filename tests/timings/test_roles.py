@@ -274,3 +274,12 @@ def test_merged_cells_are_read_from_a_workbook_and_named_in_a_csv_file():
     pd.testing.assert_frame_equal(read("t.xlsx").table, read(frame).table)
     with pytest.raises(SeqtuneError, match=r'row 3, column "n".* repeat that value in each row\.$'):
         read(save("n,tile,ms\n8,16,1.5\n,32,2.5\n"))
+
+
+@pytest.mark.parametrize("key", ["n", None])
+def test_kernels_may_be_rivals_or_other_work_unless_nothing_else_is_tuned(key):
+    frame = pd.concat([sweep().assign(kernel=each) for each in ("softmax", "gelu")])
+    apart, rivals = (each.kernel for each in choices_for(frame, "kernel", key))
+    assert ([*apart.variants], apart.tunables) == (["kernel"], ("tile",))
+    assert rivals.tunables == ("tile", "kernel")
+    assert read(frame.query("tile == 64").drop(columns="tile")).kernel.tunables == ("kernel",)

@@ -73,6 +73,8 @@ def _check_tunables(sweep: Sweep, spare: Sequence[Cells], is_told: bool, has_siz
     for each in () if has_size else varied:
         largest = _WIDEST_VECTOR if "vec" in fold(each.name) else _LARGEST_TUNABLE
         sizes += [each] if (each.numbers > largest).any() and each not in sizes else []
+    if sweep.sheets[0].measure and varied[1:]:  # "naive" and "tiled" are rivals, but "gelu" is not
+        sizes += [e for e in varied if e.is_text and fold(e.name) in ("kernel", "kernel_name")]
     if is_told or (len(varied) == 1 and (has_size or sweep.sheets[0].measure)):
         unknown = []
     if not (doubtful := [each for each in varied if each in sizes or each in unknown]):
