@@ -98,6 +98,48 @@ def test_a_loser_that_gets_fastest_is_found_within_20000_calls(loser):
     assert best_tile(auto, 1000) == loser
 
 
+@pytest.mark.parametrize("count", [5, 8])
+def test_close_rivals_do_not_starve_the_one_that_was_slowest(count):
+    costs = {8 << at: 1 + at / 20 for at in range(count)}
+    auto, slowest = tuner_of(costs), max(costs)
+    serve(auto, 100, steady(costs | {slowest: 2}))
+    serve(auto, 3000, steady(costs | {slowest: 0.5}), 0.05)
+    assert best_tile(auto, 1000) == slowest
+
+
+@pytest.mark.parametrize("phase", [0, 1])
+@pytest.mark.parametrize("starts_wrong", [False, True])
+def test_heavy_and_light_calls_in_turn_hide_no_winner(phase, starts_wrong):
+    costs = {8: 2, 16: 1.6, 32: 1, 64: 1.3}
+    auto = tuner_of(costs)
+    if starts_wrong:
+        serve(auto, 100, steady(costs | {32: 3, 64: 3}))
+    calls = 100_000 if starts_wrong else 100
+    serve(auto, calls, lambda call, tile: costs[tile] * (1 + (call + phase) % 2), 0.05)
+    assert best_tile(auto, 1000) == 32
+
+
+@pytest.mark.parametrize("queued", [30, 200, 400, 1000])
+def test_timings_may_be_recorded_long_after_their_calls(queued):
+    auto = tuner_of(FIVE)
+    serve(auto, 100, steady(FIVE))
+    for _ in range(60):
+        for each in [auto.choose(n=1000) for _ in range(queued)]:
+            if each.trial:
+                auto.record(each, 1e-3 * (FIVE | {8: 4})[each.tunables["tile"]], n=1000)
+    assert best_tile(auto, 1000) == 16
+
+
+def test_what_was_reset_leaves_room_for_new_timings():
+    auto = tuner_of(FIVE)
+    for _ in range(16_000):  # each leaves more than 13 lines, and 200,000 may be in force
+        auto.reset()
+        serve(auto, 16, steady(FIVE))
+    auto.reset()
+    serve(auto, 100, steady(FIVE | {128: 0.5}))
+    assert best_tile(auto, 1000) == 128
+
+
 @pytest.mark.parametrize("costs", [FIVE, {8: 1, 16: 1.03, 32: 1.05, 64: 1.1, 128: 300}])
 @pytest.mark.parametrize("seed", range(3))
 def test_on_a_steady_machine_rechecks_are_cheap_and_change_nothing(costs, seed):

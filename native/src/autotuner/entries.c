@@ -26,6 +26,7 @@ static bool is_news(const sq_history *history, const sq_trial *trial, const sq_e
 /* After sq_history_reserve. Returns the entry's number. */
 static uint32_t append(sq_history *history, sq_entry entry, const int64_t *sizes) {
     size_t number = history->entry_count++;
+    history->cases[entry.case_number]->entry_count++;
     entry.generation = history->cases[entry.case_number]->generation;
     history->entries[number] = entry;
     memcpy(history->entry_sizes + number * history->size_count, sizes,
@@ -66,6 +67,7 @@ seqtune_status sq_history_reset(sq_history *history, int number, uint32_t genera
                                 seqtune_error *error) {
     sq_case *own = history->cases[number];
     if (generation <= own->generation) return SEQTUNE_OK;
+    history->void_count += own->entry_count, own->entry_count = 0;
     SQ_TRY(sq_history_reserve(history, error));
     own->generation = generation;
     own->trial_count = own->expected_count = own->failure_count = own->passing_count = 0;

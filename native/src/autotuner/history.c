@@ -107,8 +107,8 @@ sq_trial *sq_case_trial(const sq_case *own, uint32_t configuration) {
 seqtune_status sq_history_room(const sq_history *history, const sq_case *own,
                                seqtune_error *error) {
     if (own->trial_count == SQ_MAX_TRIALS) return full("trials of a case", SQ_MAX_TRIALS, error);
-    return history->entry_count == SQ_MAX_ENTRIES ? full("lines", SQ_MAX_ENTRIES, error)
-                                                  : SEQTUNE_OK;
+    return sq_counted_entries(history) == SQ_MAX_ENTRIES ? full("lines", SQ_MAX_ENTRIES, error)
+                                                         : SEQTUNE_OK;
 }
 
 seqtune_status sq_history_trial(sq_history *history, sq_case *own, uint32_t configuration,
@@ -129,7 +129,7 @@ seqtune_status sq_history_trial(sq_history *history, sq_case *own, uint32_t conf
 }
 
 seqtune_status sq_history_reserve(sq_history *history, seqtune_error *error) {
-    if (history->entry_count == SQ_MAX_ENTRIES) return full("lines", SQ_MAX_ENTRIES, error);
+    if (sq_counted_entries(history) == SQ_MAX_ENTRIES) return full("lines", SQ_MAX_ENTRIES, error);
     if (history->entry_count < history->entry_capacity) return SEQTUNE_OK;
     size_t capacity = history->entry_capacity ? 2 * history->entry_capacity : 64;
     if (!resize(&history->entries, capacity * sizeof *history->entries) ||

@@ -15,6 +15,7 @@
 #define SQ_MAX_CASES 8192
 #define SQ_TUNED_ENTRIES 200000
 #define SQ_MAX_ENTRIES 262144
+#define SQ_MAX_VOID 2000000  /* entries that count toward neither of those */
 #define SQ_TUNED_TRIALS 1000 /* of one case */
 #define SQ_MAX_TRIALS 1024
 
@@ -73,6 +74,8 @@ typedef struct sq_trial {
 typedef struct sq_recheck {
     bool started, plays_off, is_favoured, has_log[2];
     uint8_t pairs, lapses;
+    uint32_t gaps;                    /* how many it has left between timings */
+    float interval;                   /* in calls, between two timings of the incumbent */
     int8_t odd_timings;               /* of the incumbent in a row; negative for fast ones */
     uint32_t incumbent, rival, asked; /* configurations, or SQ_NONE */
     float usual_log;                  /* the incumbent's */
@@ -87,6 +90,7 @@ typedef struct sq_case {
     sq_recheck recheck;
     sq_trial *trials; /* in the order of their first entries */
     uint32_t trial_count, expected_count, generation;
+    uint32_t entry_count; /* of this generation */
     uint32_t planned;     /* the configuration to try next, or SQ_NONE */
     uint32_t replacement; /* one that stands for the winner in this process only, or SQ_NONE */
     int64_t *failures;    /* failures.c's */
@@ -111,7 +115,7 @@ typedef struct sq_history {
     size_t case_count, case_capacity;
     sq_entry *entries;
     int64_t *entry_sizes;
-    size_t entry_count, entry_capacity;
+    size_t entry_count, void_count, entry_capacity;
     bool is_upset; /* an answer that was settled may have changed since the memo was last emptied */
     /* Within a case, time is taken to be the product of each size to its exponent. They are fitted
      * to the differences between a trial's repeats. */
@@ -141,6 +145,11 @@ seqtune_status sq_history_trial(sq_history *history, sq_case *own, uint32_t conf
 seqtune_status sq_history_room(const sq_history *history, const sq_case *own, seqtune_error *error);
 /* Makes room for one more entry. */
 seqtune_status sq_history_reserve(sq_history *history, seqtune_error *error);
+
+static inline size_t sq_counted_entries(const sq_history *history) {
+    return history->entry_count -
+           (history->void_count < SQ_MAX_VOID ? history->void_count : SQ_MAX_VOID);
+}
 
 static inline const int64_t *sq_entry_sizes(const sq_history *history, size_t entry) {
     return history->entry_sizes + entry * history->size_count;

@@ -170,13 +170,14 @@ static float latest_log(const standing *race, const sq_trial *trial) {
     return logs[sq_trial_logs(race->history, race->own, trial, logs) - 1];
 }
 
-/* Also if it was last timed while the machine was slower, or has itself just got faster. */
+/* Also if it was last timed while the machine was slower, or if one of its runs was fast. */
 static bool may_be_fastest(const standing *race, const sq_trial *trial) {
-    float latest = latest_log(race, trial), excuse = 0;
+    float logs[SQ_MAX_RUNS], excuse = 0;
+    sq_sort_floats(logs, sq_trial_logs(race->history, race->own, trial, logs));
     for (const speed_up *each = race->speed_ups; each < race->speed_ups + race->count; each++)
         if (each->from < latest_entry(trial) && latest_entry(trial) < each->to)
             excuse = fmaxf(excuse, each->log_ratio);
-    float hope = fminf(trial->log_time, latest + race->noise) - excuse;
+    float hope = fminf(trial->log_time, logs[0] + race->noise) - excuse;
     return hope - race->leader->log_time < margin(race->leader, trial, race->noise);
 }
 

@@ -16,7 +16,7 @@
 enum { INCUMBENT, RIVAL };
 
 #define RIVALS_CREDIT 2.0f /* for each timing of the incumbent */
-#define MAX_LAPSES 8       /* each re-check that is never recorded doubles the wait for the next */
+#define MAX_LAPSES 8       /* each timing that does not come doubles the wait for the next */
 
 static float latest_log(const sq_recheck *check, const sq_trial *trial) {
     if (trial->was_rechecked) return trial->rechecked_log;
@@ -51,9 +51,14 @@ static void set_countdown(sq_case *own, float calls, uint32_t asked) {
     atomic_store(&own->countdown.awaits_timing, asked != SQ_NONE);
 }
 
-static float interval(const sq_recheck *check, float share) {
-    return ldexpf((1 + RIVALS_CREDIT + overhead(check)) / share, check->lapses);
+/* Up to three calls, in an order with no period, so that work which has one is shared alike. */
+static float gap(sq_recheck *check) {
+    uint32_t mixed = ++check->gaps * 0x9e3779b9u;
+    return (float)((mixed ^ mixed >> 15) * 0x85ebca6bu >> 30);
 }
+
+/* Calls after which a timing that was asked for is given up. */
+static float patience(const sq_recheck *check) { return ldexpf(check->interval, check->lapses); }
 
 static void start_duel(sq_recheck *check, uint32_t rival) {
     check->plays_off &= rival != SQ_NONE;
@@ -93,22 +98,24 @@ static void start_play_offs(const sq_history *history, sq_case *own, const sq_tr
 uint32_t sq_recheck_next(const sq_history *history, sq_case *own, const sq_trial *answer,
                          float share) {
     sq_recheck *check = &own->recheck;
+    if (!check->started) seat(check, answer);
+    check->interval = (1 + RIVALS_CREDIT + overhead(check)) / share;
     if (!check->started) {
-        seat(check, answer);
         check->started = true;
         if (own->reopenings && answer->repeat_count) start_play_offs(history, own, answer);
-        set_countdown(own, check->plays_off ? 0 : interval(check, share), SQ_NONE);
+        set_countdown(own, check->plays_off ? 0 : check->interval, SQ_NONE);
     }
     if (sq_countdown_passes(&own->countdown)) return SQ_NONE;
-    check->lapses = check->asked == SQ_NONE ? 0 : check->lapses + (check->lapses < MAX_LAPSES);
+    bool has_lapsed = check->asked != SQ_NONE;
+    check->lapses += has_lapsed && check->lapses < MAX_LAPSES;
     if (answer->configuration != check->incumbent) seat(check, answer);
     const sq_trial *rival = sq_case_trial(own, check->rival);
-    if (check->lapses || (rival && !is_rival(check, rival))) start_duel(check, SQ_NONE);
+    if (has_lapsed || (rival && !is_rival(check, rival))) start_duel(check, SQ_NONE);
     /* Who goes first follows the Thue-Morse sequence, which no short period in the work aliases. */
     bool rivals_turn =
         check->has_log[INCUMBENT] || (!check->has_log[RIVAL] && __builtin_parity(check->pairs));
     uint32_t next = check->rival != SQ_NONE && rivals_turn ? check->rival : check->incumbent;
-    set_countdown(own, interval(check, share), own->trial_count > 1 ? next : SQ_NONE);
+    set_countdown(own, patience(check), own->trial_count > 1 ? next : SQ_NONE);
     return check->asked;
 }
 
@@ -214,12 +221,16 @@ uint32_t sq_recheck_record(sq_history *history, sq_case *own, float log_time) {
             if (!plays_off) make_all_due(history, own);
             loser->is_due = false;
         }
-        if (result != UNDECIDED) start_duel(check, next_rival(history, own, false));
+        if (result != UNDECIDED) start_duel(check, next_rival(history, own, !check->plays_off));
         goes_on = check->rival != SQ_NONE;
     } else if (log_time < INFINITY) {
         history->first_runs[timed->configuration] = SQ_WARM;
         goes_on = watch_incumbent(history, own, log_time);
     }
-    set_countdown(own, goes_on ? 0 : (float)atomic_load(&own->countdown.calls), SQ_NONE);
+    bool came_soon = (float)atomic_load(&own->countdown.calls) > 0.75f * patience(check);
+    check->lapses -= rival && !goes_on && came_soon && check->lapses;
+    rival = sq_case_trial(own, check->rival);
+    bool is_urgent = goes_on && (!rival || rival->is_due);
+    set_countdown(own, is_urgent ? 0 : gap(check) + (goes_on ? 0 : check->interval), SQ_NONE);
     return winner;
 }

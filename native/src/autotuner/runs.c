@@ -75,14 +75,15 @@ void sq_sort_floats(float *values, size_t count) {
 }
 
 /* Of two runs, the faster: a slow one must not end a trial. Of more, the mean of all but the
- * fastest, the slowest and the disturbed. */
+ * fastest, the slowest and the disturbed. Those are told by a run in the faster third, so that
+ * where some calls have more work than others, each trial is judged by its light ones. */
 void sq_trial_estimate(const sq_history *history, const sq_case *own, sq_trial *trial) {
     float logs[SQ_MAX_RUNS], sum = 0;
     size_t count = sq_trial_logs(history, own, trial, logs), kept = 0;
     if (!count) return;
     sq_sort_floats(logs, count);
     for (size_t at = 1; at + 1 < count; at++)
-        if (fabsf(logs[at] - logs[(count - 1) / 2]) < DISTURBED) sum += logs[at], kept++;
+        if (fabsf(logs[at] - logs[count < 7 ? 1 : 2]) < DISTURBED) sum += logs[at], kept++;
     trial->log_time = kept ? sum / (float)kept : logs[0];
 }
 

@@ -16,7 +16,7 @@
 #define MAX_REOPENINGS 4
 
 static bool takes_timings(const sq_history *history) {
-    return history->entry_count < SQ_TUNED_ENTRIES;
+    return sq_counted_entries(history) < SQ_TUNED_ENTRIES;
 }
 
 static bool takes_cases(const sq_history *history) {
