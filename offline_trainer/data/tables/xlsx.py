@@ -83,7 +83,7 @@ def _merged(sheet: Any) -> dict[int, list[tuple[int, int]]]:
     from openpyxl.utils import column_index_from_string
 
     merged: dict[int, list[tuple[int, int]]] = {}
-    with sheet._get_source() as source:  # a read-only sheet does not list them
+    with sheet._get_source() as source:  # noqa: SLF001 (a read-only sheet does not list them)
         for letters, first, last in _MERGED.findall(source.read()):
             at = column_index_from_string(letters.decode()) - 1
             merged.setdefault(int(first), []).append((at, int(last)))

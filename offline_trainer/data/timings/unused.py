@@ -64,7 +64,7 @@ def _effect(sweep: Sweep, rows: pd.DataFrame, each: Cells) -> tuple[bool, bool]:
     """Whether a record's values differ in time; and whether they scale it, or change a winner."""
     if not names.record(each.name) or len(each.values) > max(len(rows) / 2, MOST_SETTINGS):
         return False, False
-    is_serial = each.is_whole and np.ptp(each.numbers) < 2 * len(each.values)
+    is_serial = each.is_whole and bool(np.ptp(each.numbers) < 2 * len(each.values))
     value = each.numbers if each.is_whole else each.codes
     logs = rows.assign(value=value).groupby([*_ROW, "value"])["log"].mean()
     drifts = _drifts(logs, is_serial)

@@ -84,14 +84,10 @@ def sureness(table: Table, column: Column) -> int | None:
     if names.rate(name) or (unit and unit.counted):
         return UNSURE
     if all(map(str.isdecimal, cells)) and not names.time(name if unit else words(name)[-1]):
+        is_setting = name.isupper() or (names.tunable(name) and not is_plain)  # as BLOCK_S is
         is_stages = name == "ns" and max(map(len, cells)) < 3
-        if (
-            name.isupper()
-            or (names.tunable(name) and not is_plain)
-            or is_stages
-            or not (unit or is_bare)
-        ):
-            return None  # BLOCK_S and time_steps are settings
+        if is_setting or is_stages or not (unit or is_bare):
+            return None
     elif not (unit or has_units or is_bare or names.time(name)):
         return None
     return PLAIN if is_plain and unit else UNSURE
@@ -158,10 +154,9 @@ def _statuses(table: Table, free: Sequence[Column], time: str | None) -> list[st
             bad = statuses.suspects(table, each, _numbers(table, table.column(time)))
             if bad.any() and is_size and not names.amount(each.name):
                 question = f"{table.place(int(bad.argmax()), each)}: is far above the usual."
+                bar = {"If it is an error bar": {"ignore": [each.name]}}
                 wrong = {"If it shows a wrong result": {"status": [*checks, each.name]}}
-                raise UnsettledError(
-                    question, {"If it is an error bar": {"ignore": [each.name]}} | wrong
-                )
+                raise UnsettledError(question, bar | wrong)
             checks += [each.name] if bad.any() and not bad.all() else []
     return checks
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from offline_trainer.data.options import ReadOptions, UnsettledError, listed
+from offline_trainer.data.options import Changes, ReadOptions, UnsettledError, listed
 from offline_trainer.data.tables import fold
 from offline_trainer.data.tables.table import is_blank, union
 from offline_trainer.data.timings import names
@@ -87,7 +86,7 @@ def _check_tunables(sweep: Sweep, spare: Sequence[Cells], is_told: bool, has_siz
         key = [each.name for each in (*sweep.key, *chosen)]
         tunables = [each.name for each in spare if each not in chosen]
         condition = f"If the caller chooses {_quoted(chosen)}" if chosen else "If it does not"
-        choices[condition] = _split(sweep.sheets, key, ReadOptions()) | {"tunables": tunables}
+        choices[condition] = {**_split(sweep.sheets, key, ReadOptions()), "tunables": tunables}
     raise UnsettledError(
         f"{sweep.source}: cannot tell whether to tune {_quoted(doubtful)}, or whether that is the "
         "caller's choice, as a size is.",
@@ -99,9 +98,7 @@ def _quoted(columns: Sequence[Cells]) -> str:
     return ", ".join(f'"{each.name}"' for each in columns[:24])
 
 
-def _split(
-    sheets: Sequence[TimedSheet], key: Sequence[str], options: ReadOptions
-) -> dict[str, Any]:
+def _split(sheets: Sequence[TimedSheet], key: Sequence[str], options: ReadOptions) -> Changes:
     """The key, as sizes and variants."""
     stated = {fold(name): True for each in sheets for name in each.sheet.variants}
     stated |= {fold(name): True for name in listed(options.variants)}

@@ -66,11 +66,10 @@ class Sweep:
     def __init__(self, sheets: Sequence[TimedSheet], key: Iterable[str]) -> None:
         self.sheets, self.source = sheets, sheets[0].table.source
         self.seconds = np.concatenate([each.seconds[each.succeeded] for each in sheets])
+        named = [None if each.sheet.machine else each.machine_column for each in sheets]
         machines = [
-            each.table.column(each.machine_column)
-            if each.machine_column and not each.sheet.machine
-            else _constant(each, each.sheet.machine or "")
-            for each in sheets
+            each.table.column(name) if name else _constant(each, each.sheet.machine or "")
+            for each, name in zip(sheets, named, strict=True)
         ]
         self.key = [self.column(name) for name in key]
         self.case = self.marks([self._joined("machine", machines), *self.key])
