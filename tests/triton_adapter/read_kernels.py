@@ -91,6 +91,52 @@ def control(x, y, N, STEP):
 
 
 @triton.jit
+def queued(x, counter, N):
+    at = tl.program_id(0)
+    while at < N:
+        tl.store(x + at, 0.0)
+        at = tl.atomic_add(counter, 1)
+
+
+@triton.jit
+def grouped(x, lengths, GROUPS):
+    """The programs take the groups' elements in turn."""
+    at, start = tl.program_id(0), 0
+    for group in range(GROUPS):
+        end = start + tl.load(lengths + group)
+        while at >= start and at < end:
+            tl.store(x + at, 0.0)
+            at += tl.num_programs(0)
+        start = end
+
+
+@triton.jit
+def segments(x, lengths, GROUPS):
+    for group in range(GROUPS):
+        for at in range(tl.load(lengths + group)):
+            tl.store(x + at, 0.0)
+
+
+@triton.jit
+def doubling(x, N):
+    at = 1
+    while at < N:
+        tl.store(x + at, 0.0)
+        at *= 2
+
+
+@triton.jit
+def unpacking(a, b, c, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+    i, j, k = tl.arange(0, BM)[:, None], tl.arange(0, BN)[None, :], tl.arange(0, BK)
+    total = tl.zeros((BM, BN), tl.float32)
+    for start in range(0, K, BK):
+        packed = tl.load(b + (start + k[:, None]) // 8 * BN + j) >> (k[:, None] % 8 * 4)
+        left = tl.load(a + i * K + start + k[None, :])
+        total = tl.dot(left, (packed & 15).to(tl.float16), total)
+    tl.store(c + i * BN + j, total)
+
+
+@triton.jit
 def rows(x, y, BLOCK: tl.constexpr, SCAN: tl.constexpr):
     tl.static_assert(BLOCK >= 32)
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)

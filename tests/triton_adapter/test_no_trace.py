@@ -128,6 +128,27 @@ def test_one_input_has_one_output_and_autograd_sees_no_write(gpu):
     assert outputs == [32] * 5
 
 
+def test_a_sum_by_atomics_is_put_back_outside_its_timing(gpu):
+    y, seen = torch.zeros(1), []
+
+    def do_bench(call, quantiles):
+        call(), call()
+        seen.append(float(y))
+        return [1.0] * 3
+
+    kernel = autotune(CONFIGS[:2], [], do_bench=do_bench, trials=2)(total)
+    launch(kernel, torch.ones(64), y, 64, EVEN=True)
+    assert seen == [128, 128] and y == 64
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
+def test_a_nested_tensor_and_a_key_beyond_63_bits(gpu):
+    y = torch.nested.nested_tensor([torch.zeros(32)] * 2)
+    gpu.computes, gpu.seconds = False, lambda launch: launch["y"].add_(1).numel()
+    launch(autotune(CONFIGS, ["D"], trials=3)(axpy), torch.ones(64), y, 64, 2**63 + 5)
+    assert gpu.benchmarks == 3 and all((each == 1).all() for each in y)
+
+
 def test_under_inference_mode(gpu):
     with torch.inference_mode():
         y = torch.zeros(SIZE)

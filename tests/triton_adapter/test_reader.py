@@ -130,6 +130,26 @@ def test_whiles_calls_atomics_and_branches_are_followed():
     assert 0 < controlled(1000, 0).steps < 100  # it would never end
 
 
+def test_work_that_is_handed_out_or_grows_unevenly_is_counted_whole():
+    def stores(kernel, programs, **arguments):
+        return programs * counts(kernel, (programs,), x=meta(1 << 20), **arguments).stores
+
+    table = meta(64, dtype=torch.int32)
+    for n in (100, 5000):
+        assert stores(kernels.queued, 100, counter=table, N=n) == approx(n)
+    assert stores(kernels.doubling, 1, N=1 << 16) == approx(16)
+    for lengths in (table, torch.full((64,), GUESSED_LENGTH, dtype=torch.int32)):
+        for kernel, programs in [(kernels.segments, 1), (kernels.grouped, 700)]:
+            found = stores(kernel, programs, lengths=lengths, GROUPS=64)
+            assert found == approx(64 * GUESSED_LENGTH, rel=0.03)
+
+
+def test_a_load_that_is_unpacked_is_held_for_one_stage_less():
+    tensors = {"a": meta(128, 4096), "b": meta(512, 256, dtype=torch.int32), "c": meta(128, 256)}
+    found = counts(kernels.unpacking, (1,), 8, 3, **tensors, K=4096, BM=128, BN=256, BK=64)
+    assert 3 * found.buffer_bytes + found.shared_bytes == approx(212_992)  # as it compiles
+
+
 @pytest.mark.parametrize("scan", [False, True])
 def test_only_a_row_that_spans_warps_needs_barriers(scan):
     x = meta(8, 1024, dtype=torch.float32)
@@ -190,7 +210,9 @@ def test_huge_and_empty_launches_take_little_memory():
 def test_accesses_cover_every_path():
     x, nothing = meta(8, dtype=torch.float32), triton.Config({})
     found = accesses(kernels.control, nothing, {"x": x, "y": x, "N": 0, "STEP": 2})
-    assert found == ({"x"}, {"x", "y"})
+    assert found == (set(), {"x", "y"})
+    found = accesses(kernels.queued, nothing, {"x": x, "counter": x.int(), "N": 0})
+    assert found == ({"counter"}, {"x", "counter"})
 
     @triton.jit
     def swapping(a, b, c, table, N):
@@ -205,8 +227,18 @@ def test_accesses_cover_every_path():
     def through_a_table(table):
         tl.store(tl.load(table).to(tl.pointer_type(tl.float32)), 1.0)
 
-    with pytest.raises(WritesElsewhere):
-        accesses(through_a_table, nothing, arguments)
+    @triton.jit
+    def in_another_buffer(a, table):
+        tl.store((a.to(tl.int64) + tl.load(table)).to(tl.pointer_type(tl.float32)), 1.0)
+
+    @triton.jit
+    def by_assembly(table):
+        at = tl.load(table + tl.arange(0, 2))
+        tl.inline_asm_elementwise("atom.add.u32 $0,[$1],1;", "=r,l", [at], tl.int32, False, 1)
+
+    for kernel in (through_a_table, in_another_buffer, by_assembly):
+        with pytest.raises(WritesElsewhere):
+            accesses(kernel, nothing, arguments)
 
 
 def test_the_oldest_triton_passes_these_too():

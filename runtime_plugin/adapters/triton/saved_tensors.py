@@ -73,6 +73,8 @@ def _region(tensor: Any) -> tuple[Any, int, int, int]:
 
 def _span(tensor: Any) -> tuple[int, int]:
     """In bytes from the start of its storage."""
+    if tensor.is_nested:  # it has no strides
+        return 0, tensor.untyped_storage().nbytes()
     steps = zip(tensor.shape, tensor.stride(), strict=True)
     length = 1 + sum((size - 1) * stride for size, stride in steps) if tensor.numel() else 0
     first = tensor.storage_offset()

@@ -170,7 +170,7 @@ def _read_key(
         if hasattr(value, "data_ptr"):  # its text, or its number, would wait for the GPU
             continue
         label = label_of(value)
-        if isinstance(label, int) and label > 0 and not isinstance(value, bool):
+        if isinstance(label, int) and 0 < label < 2**63 and not isinstance(value, bool):
             sizes[name] = label
         else:
             variant[name] = label

@@ -77,7 +77,7 @@ class Reading:
         for (field, shape), count in self._elementwise.items():
             total[field] += count * layout.each(shape)
         products: Counter[Any] = Counter()
-        buffers: Counter[Block] = Counter()
+        buffers: defaultdict[Block, float] = defaultdict(float)
         addresses: Counter[Block] = Counter()
         for op, times in self._ran:
             if op.name in LOOPS:
@@ -92,7 +92,10 @@ class Reading:
                 if op.name == "load" and placement.loops[op]:
                     addresses[placement.blocks[op]] += instructions
                 if op in layout.ahead:
-                    buffers[placement.blocks[op]] += placement.bytes_of(op.outs[0])
+                    # Only what wide products read from its buffer is held for one stage more.
+                    is_brief = layout.is_wide and op.outs[0] not in placement.operands
+                    held = placement.bytes_of(op.outs[0]) * (stages - is_brief) / stages
+                    buffers[placement.blocks[op]] += held
             else:
                 total["barriers"] += times
         total["waits"] = sum(count * times_of[block] for block, count in layout.waits.items())

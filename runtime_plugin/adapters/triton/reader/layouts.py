@@ -63,6 +63,7 @@ class Layout:
         }
         # The roots of each product's operands that pass through shared memory.
         self.shared = {op: [*map(placement.root, op.ins[op in direct : 2])] for op in products}
+        self.is_wide = bool(wide)
         self.ahead = placement.ahead if pipelined else set()
         self.waits = placement.waits(self.ahead)
         self.shared_bytes = placement.shared_bytes(self.shared, self.ahead)

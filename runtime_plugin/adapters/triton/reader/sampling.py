@@ -2,21 +2,25 @@
 it touches. Only the integers and pointers that decide that are computed.
 
 A loop runs twice at most, for its first iteration and for one in the middle. So the time does not
-depend on the sizes.
+depend on the sizes. One that carries an integer which does not grow evenly, as by doubling, is
+followed through its first iterations instead.
 
 Integers are read from tensors in the host's memory, and never from the GPU's. Those are guessed:
 
-- Each is `GUESSED_LENGTH` more than the one before it in memory. So a length, or the difference of
-  two offsets, is `GUESSED_LENGTH`, and a gather is scattered.
+- Each is `GUESSED_LENGTH` more than the one before it in memory, from the first that this iteration
+  loads. So a length, or the difference of two offsets, is `GUESSED_LENGTH`, and a gather is
+  scattered.
+- An atomic counter hands out its numbers to all programs in turn.
 - A mask that depends on a guess hides nothing, and such a branch goes the longer way.
 """
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +31,7 @@ from runtime_plugin.adapters.triton.reader.ir import (
     ACCESSES,
     CASTS,
     LOADS,
+    LOOPS,
     VIEWS,
     Block,
     Op,
@@ -47,6 +52,8 @@ _ARRAY_BITS = 48  # the tensor that is argument i lies at the address (i + 1) <<
 _MOST_ELEMENTS = 1 << 25  # of all the tensors that are computed, at 8 bytes each
 _MOST_OPS = 200_000  # that one program is followed through
 _MOST_TRIPS = 1 << 40
+_UNEVEN = frozenset({"muli", "shli", "shrsi", "shrui", "divsi", "divui", "while"})
+_UNEVEN_TRIPS = {"for": 16, "while": 64}  # that are followed; 64 halvings end any integer
 
 _INTEGER: dict[str, Callable[..., Any]] = {
     "addi": np.add,
@@ -99,10 +106,26 @@ class Sampler:
                     for op in block.ops[:-1]
                     if op.name in ACCESSES | _CONTROL.keys() or not needed.isdisjoint(op.outs)
                 ]
+        loops = [op for op in program.ops if op.name in LOOPS]
+        self.repeated = {each for op in loops for region in op.regions for each in walk(region)}
+        self.uneven = {op for op in loops if self._is_uneven(op)}
         made = (program.makers.get(value) for value in needed)
         elements = sum(types[op.outs[0]].size for op in made if op and op.name not in VIEWS)
         if elements > _MOST_ELEMENTS:
             raise Unreadable(f"its addresses take {elements:,} integers, too many to compute")
+
+    def _is_uneven(self, loop: Op) -> bool:
+        program, body = self.program, loop.regions[-1][0]
+        carried = loop.regions[0][0].arguments[loop.name == "for" :]
+        return any(
+            own in program.addressing
+            and program.types[own].kind == "integer"
+            and (maker := program.makers.get(value))
+            and maker.name in _UNEVEN
+            and maker in body.ops
+            and own in program.sources([value])
+            for own, value in zip(carried, body.ops[-1].ins, strict=True)
+        )
 
     def profile(self, given: Sequence[Given], grid: tuple[int, int, int]) -> Profile:
         weights: Counter[Any] = Counter()
@@ -136,6 +159,8 @@ class _Run:
         self.guessed: set[int] = set()
         self.first_loaded: dict[int, Any] = {}  # an index, by argument
         self.work, self.ops = 0.0, 0
+        self.turns = 0  # that it took at atomic counters
+        self.is_stepping = False  # through an uneven loop
         for at, (value, (_, argument, _)) in enumerate(
             zip(self.program.arguments, given, strict=True)
         ):
@@ -221,6 +246,12 @@ class _Run:
         if kind.is_mask or kind.kind == "descriptor":
             return np.True_ if kind.is_mask else None
         index = np.arange(kind.size).reshape(kind.shape)
+        if op.name == "atomic_rmw" and not kind.shape:
+            self.turns += 1
+            turn = int(op in self.sampler.repeated)
+            return turn * math.prod(self.grid) + np.ravel_multi_index(
+                self.place, self.grid, order="F"
+            )
         if op.name == "load" and (address := self.values.get(op.ins[0])) is not None:
             index = address // kind.bytes
             first = self.first_loaded.setdefault(_argument_at(address), index.flat[0])
@@ -301,9 +332,15 @@ class _Run:
 
         def iterate(index: int, weight: float) -> None:
             self.values[counter] = np.int64(low) + index * np.int64(step)
+            self.first_loaded.clear()
             self.hand_on(self.block(body, times * weight).ins, carried)
 
-        if trips > 0:
+        if op in self.sampler.uneven:
+            count = min(trips, _UNEVEN_TRIPS[op.name])
+            with self.stepping():
+                for index in range(count):
+                    iterate(index, min(trips, _MOST_TRIPS) / count)
+        elif trips > 0:
             self.rest(min(trips, _MOST_TRIPS), iterate, self.first(iterate, carried))
         self.hand_on(carried, op.outs)
 
@@ -316,18 +353,35 @@ class _Run:
             return bool(self.values[condition])
 
         def iterate(_: int, weight: float) -> None:
+            self.first_loaded.clear()
             goes_on(weight)
             self.hand_on(passed, body.arguments)
             self.hand_on(self.block(body, times * weight).ins, test.arguments)
 
         self.hand_on(op.ins, test.arguments)
-        if goes_on() or condition in self.guessed:
+        turns = self.turns
+
+        def is_guess() -> bool:
+            """Whether ending at once would be an accident of the guesses."""
+            return condition in self.guessed and not self.is_stepping and self.turns == turns
+
+        if op in self.sampler.uneven and goes_on():
+            with self.stepping():
+                for _ in itertools.takewhile(lambda _: goes_on(), range(_UNEVEN_TRIPS[op.name])):
+                    iterate(0, 1)
+        elif goes_on() or is_guess():
             go_to = self.first(iterate, test.arguments)
             trips = _first_false(lambda index: go_to(index) or goes_on())
-            is_doubtful = trips is None or (trips == 1 and condition in self.guessed)
+            is_doubtful = trips is None or (trips == 1 and is_guess())
             self.rest(GUESSED_TRIPS if is_doubtful else trips or 1, iterate, go_to)
         goes_on(1)
         self.hand_on(passed, op.outs)
+
+    @contextlib.contextmanager
+    def stepping(self) -> Iterator[None]:
+        was, self.is_stepping = self.is_stepping, True
+        yield
+        self.is_stepping = was
 
     def first(
         self, iterate: Callable[[int, float], None], carried: Sequence[int]
