@@ -31,6 +31,7 @@ def printed_seconds(line: str, elapsed: float) -> float | None:
         unit, number = alone[1] or "s", alone[2]
     elif len(found := _WITH_UNIT.findall(text)) == 1:
         long, *_, number, unit = found[0]
+        long *= _PER_SECOND[unit] == 1  # in "64m 3 ms", the first is a size
     else:
         return None
     start = sum(int(count) * _SECONDS_IN[name[0]] for count, name in re.findall(_LONG_PART, long))

@@ -63,6 +63,7 @@ def test_a_process_left_in_the_background_is_not_waited_for(kernel):
         ("Time: 2 min 3 s", 123),
         ("took 1 hour, 2 minutes and 3.5 seconds", 3723.5),
         ("n=1M 5 s", 5),
+        ("size 64m 4 ms", 0.004),
         ("9.0 +/- 0.1 s", 9),
         ("12.5 \u00b1 0.3 ms", 0.0125),
         ("1.5s\u00b120ms", 1.5),
