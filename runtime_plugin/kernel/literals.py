@@ -29,7 +29,9 @@ def value_of(label: Value, literal: str | None = None) -> Any:
 
 
 def literal_of(value: Any) -> str:
-    if type(value) not in (int, float, bool, str, bytes, tuple, list, dict, type(None)):
+    if type(value) in (int, float, bool, str, bytes, type(None)):
+        return ascii(value)  # with no parse, which can fail among threads before Python 3.11.8
+    if type(value) not in (tuple, list, dict):
         return NO_LITERAL
     text = ascii(value)
     return text if ascii(value_of("", text)) == text else NO_LITERAL
