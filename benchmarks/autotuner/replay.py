@@ -26,6 +26,7 @@ USED_FOR_SETTINGS = {
     "conv2d_gpu_mixed": {"A4000", "W7800"},
 }
 STREAM_TRIALS = 4
+STREAMS_FOR_A_SEED = 10  # one stream's share varies by 0.008, which is more than most changes gain
 # On aiter_moe_stage1, a shape gets the 21 timings that 4 trials once took. Two thirds are trials.
 AITER_TIMINGS, AITER_TRIALS = 21, 14
 
@@ -116,6 +117,7 @@ def stream_rows(seeds: int, peers: bool) -> Iterator[tuple[str, str, Outcome]]:
 
 
 def report_streams(seeds: int, peers: bool) -> None:
+    seeds *= STREAMS_FOR_A_SEED
     print(
         "\n| Set | Method | Met | Never met | Stream's time | Timings a shape |\n"
         + "|---" * 6

@@ -130,6 +130,13 @@ def test_timings_may_be_recorded_long_after_their_calls(queued):
     assert best_tile(auto, 1000) == 16
 
 
+def test_many_short_runs_correct_their_store_within_the_same_budget(tmp_path):
+    serve(tuner_of(FIVE, store=tmp_path), 100, steady(FIVE | {8: 4}))
+    runs = [serve(tuner_of(FIVE, store=tmp_path), 300, steady(FIVE), 0.05, n) for n in range(100)]
+    assert runs[0][0] == 16 and runs[20][0] == 8
+    assert sum(FIVE[tile] for tiles in runs[20:] for tile in tiles) < 1.02 * 80 * 300
+
+
 def test_what_was_reset_leaves_room_for_new_timings():
     auto = tuner_of(FIVE)
     for _ in range(16_000):  # each leaves more than 13 lines, and 200,000 may be in force

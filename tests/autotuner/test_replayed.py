@@ -1,7 +1,6 @@
-"""The figures of docs/results.md, on fewer seeds and GPUs than benchmarks/autotuner/replay.py."""
+"""The figures of docs/results.md, on fewer seeds than benchmarks/autotuner/replay.py."""
 
 import importlib
-import itertools
 
 import numpy as np
 import pytest
@@ -21,7 +20,7 @@ def replay(shared_data, monkeypatch):
     [("gemm_gpu", 0.9, 0.93), ("conv2d_gpu", 0.9, 0.93), ("conv2d_gpu_mixed", 0.74, 0.82)],
 )
 def test_with_no_model_it_beats_as_many_random_picks(replay, name, with_32, with_100):
-    means = replay.mean_shares(itertools.islice(replay.held_out(name), 3), 4, False, 0)
+    means = replay.mean_shares(replay.held_out(name), 4 if name.endswith("mixed") else 2, False, 0)
     for ours in (means["Autotuner"], means["From the least"]):
         assert (ours > means["Random"]).all() and ours[1] > with_32 and ours[2] > with_100
 
@@ -47,11 +46,12 @@ def test_the_decorators_eight_trials_beat_eight_random_picks(replay, name):
 
 @pytest.mark.parametrize(
     ("model", "met", "unmet", "slowdown"),
-    [("", 0.97, 0.945, 1.11), ("triton_matmul", 0.985, 0.96, 1.06)],
+    [("", 0.965, 0.945, 1.12), ("triton_matmul", 0.985, 0.96, 1.07)],
 )
 def test_inductors_stream(replay, model, met, unmet, slowdown):
+    """The bounds leave room for chance, since six streams are few."""
     recorded = replay.inductor()
-    mean = replay.mean_outcome(recorded, replay.autotuner(recorded, replay.STREAM_TRIALS, model), 1)
+    mean = replay.mean_outcome(recorded, replay.autotuner(recorded, replay.STREAM_TRIALS, model), 6)
     assert mean.met > met and mean.unmet > unmet and mean.slowdown < slowdown
 
 

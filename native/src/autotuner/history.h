@@ -72,7 +72,7 @@ typedef struct sq_trial {
 
 /* Where a settled case is in its re-checks; see recheck.c. None of it is stored. */
 typedef struct sq_recheck {
-    bool started, plays_off, is_favoured, has_log[2];
+    bool started, has_credit, plays_off, is_favoured, has_log[2];
     uint8_t pairs, lapses;
     uint32_t gaps;                    /* how many it has left between timings */
     float interval;                   /* in calls, between two timings of the incumbent */

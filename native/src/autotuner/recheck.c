@@ -11,6 +11,8 @@
  * so equal timings give equal choices. */
 #include "autotuner/recheck.h"
 
+#include <string.h>
+
 #include "autotuner/settings.h"
 
 enum { INCUMBENT, RIVAL };
@@ -51,11 +53,14 @@ static void set_countdown(sq_case *own, float calls, uint32_t asked) {
     atomic_store(&own->countdown.awaits_timing, asked != SQ_NONE);
 }
 
-/* Up to three calls, in an order with no period, so that work which has one is shared alike. */
-static float gap(sq_recheck *check) {
-    uint32_t mixed = ++check->gaps * 0x9e3779b9u;
-    return (float)((mixed ^ mixed >> 15) * 0x85ebca6bu >> 30);
+/* From 0 to 1, with no order that work could follow. */
+static float scattered(uint32_t number) {
+    uint32_t mixed = number * 0x9e3779b9u;
+    return (float)((mixed ^ mixed >> 15) * 0x85ebca6bu >> 8) / (1 << 24);
 }
+
+/* Up to three calls, so that work which has a period is shared alike. */
+static float gap(sq_recheck *check) { return floorf(4 * scattered(++check->gaps)); }
 
 /* Calls after which a timing that was asked for is given up. */
 static float patience(const sq_recheck *check) { return ldexpf(check->interval, check->lapses); }
@@ -119,6 +124,18 @@ uint32_t sq_recheck_next(const sq_history *history, sq_case *own, const sq_trial
     return check->asked;
 }
 
+/* Credit is not stored, so each rival starts with a part of its price, which the noise of the first
+ * timing picks. Many short runs then re-check as one long run does. */
+static void give_first_credit(const sq_history *history, sq_case *own, float log_time) {
+    uint32_t noise;
+    memcpy(&noise, &log_time, sizeof noise);
+    for (sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++) {
+        float cost = price(history, &own->recheck, trial);
+        if (cost < SQ_DEAREST_DUE) trial->credit += scattered(noise++) * cost;
+    }
+    own->recheck.has_credit = true;
+}
+
 static void give_credit(const sq_history *history, sq_case *own) {
     float each = RIVALS_CREDIT / (float)(own->trial_count - 1);
     for (sq_trial *trial = own->trials; trial < own->trials + own->trial_count; trial++)
@@ -138,6 +155,7 @@ static bool watch_incumbent(const sq_history *history, sq_case *own, float log_t
     sq_recheck *check = &own->recheck;
     float change = log_time - check->usual_log;
     int sign = (change > SQ_CHANGED_TIME) - (change < -SQ_CHANGED_TIME);
+    if (!check->has_credit) give_first_credit(history, own, log_time);
     if (!check->odd_timings) give_credit(history, own);
     bool goes_on = sign * check->odd_timings > 0;
     /* Of the odd timings in a row, the least odd becomes the usual one. */
@@ -162,9 +180,12 @@ typedef enum outcome { UNDECIDED, LOST, WON } outcome;
  * weighs no more than a clear difference. */
 static outcome judge_pair(sq_recheck *check, sq_trial *rival) {
     float difference = check->logs[RIVAL] - check->logs[INCUMBENT];
-    /* One that was faster than the incumbent now is must not lose by one disturbed timing. */
-    if (!check->pairs)
-        check->is_favoured = latest_log(check, rival) < check->usual_log - SQ_CHANGED_TIME / 2;
+    /* One that was faster than the incumbent now is must not lose by two disturbed timings. */
+    if (!check->pairs) {
+        float least =
+            fminf(latest_log(check, rival), sq_trial_runs(rival) ? rival->log_time : INFINITY);
+        check->is_favoured = least < check->usual_log - SQ_CHANGED_TIME / 2;
+    }
     rival->rechecked_log = check->logs[RIVAL], rival->was_rechecked = true;
     difference = fmaxf(fminf(difference, SQ_PAIR_CLIP), -SQ_PAIR_CLIP);
     check->has_log[INCUMBENT] = check->has_log[RIVAL] = false;
@@ -175,7 +196,7 @@ static outcome judge_pair(sq_recheck *check, sq_trial *rival) {
         return !is_over ? UNDECIDED : check->sum < 0 ? WON : LOST;
     }
     if (check->sum >=
-        (check->is_favoured ? 1.5f * SQ_PAIR_CLIP : 0) - SQ_WORTH_A_CHANGE * (count - 1))
+        (check->is_favoured ? 2.5f * SQ_PAIR_CLIP : 0) - SQ_WORTH_A_CHANGE * (count - 1))
         return LOST;
     if (check->pairs < SQ_LEAST_PAIRS) return UNDECIDED;
     float variance = fmaxf((check->squares - count * mean * mean) / (count - 1), 0);
