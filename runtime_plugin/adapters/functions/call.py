@@ -199,9 +199,9 @@ class Call:
     def _unfinished(self, result: Any) -> list[Any]:
         """The result's futures. A trial waits for what it can; what it cannot ends all timing."""
         tuned = self._tuned
+        self._end = tuned.read_clock() if self.is_trial else None
         if self.is_trial and not tuned.synchronizes and tuned.devices.add([result]):
             self._is_disturbed = True  # earlier work may have been queued there
-        self._end = tuned.read_clock() if self.is_trial else None
         lazy = Lazy(None if tuned.synchronizes else result)
         if kind := lazy.untimeable or (tuned.agree and lazy.futures and type(lazy.futures[0])):
             cause = f"it returns a {kind.__name__} before its work is done. Give `synchronize`"
