@@ -34,7 +34,8 @@ def facts_of(compiled: Any) -> Facts:
 
 
 class Accesses(NamedTuple):
-    """Names of arguments. An atomic's is in both if its result is used. A tuple stands for all its tensors."""
+    """Names of arguments. An atomic's is read too if its result is used. A tuple stands for all its
+    tensors."""
 
     read: frozenset[str]
     written: frozenset[str]
