@@ -74,7 +74,7 @@ typedef struct sq_trial {
 typedef struct sq_recheck {
     bool started, has_credit, plays_off, is_favoured, has_log[2];
     uint8_t pairs, lapses;
-    uint32_t gaps;                    /* how many it has left between timings */
+    uint32_t gaps;                    /* drawn so far; it picks the next one's length */
     float interval;                   /* in calls, between two timings of the incumbent */
     int8_t odd_timings;               /* of the incumbent in a row; negative for fast ones */
     uint32_t incumbent, rival, asked; /* configurations, or SQ_NONE */

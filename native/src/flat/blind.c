@@ -57,15 +57,16 @@ static float row_cost(const ranges *all, const int64_t *row, float *product) {
 
 void sq_blind_costs(const sq_kernel *kernel, const int64_t *rows, size_t count, float weight,
                     float *costs) {
+    if (!weight) return;
     ranges all = ranges_of(kernel);
     size_t width = (size_t)kernel->tunable_count;
     float product, least = INFINITY, most = -INFINITY;
-    for (size_t at = 0; weight > 0 && at < count; at++) {
+    for (size_t at = 0; at < count; at++) {
         costs[at] += weight * row_cost(&all, rows + at * width, &product);
         least = fminf(least, product), most = fmaxf(most, product);
     }
     /* The products' range is that of the rows, since constraints cut off a corner of the space. */
-    for (size_t at = 0; weight > 0 && all.count > 1 && at < count; at++) {
+    for (size_t at = 0; all.count > 1 && at < count; at++) {
         row_cost(&all, rows + at * width, &product);
         float offset = offset_in(least, most, product);
         costs[at] += weight * PRODUCT_EDGE_COST * offset * offset;

@@ -139,7 +139,8 @@ class Call:
         keywords = self._tuned.space.keywords(self.decision)
         self._keywords = {key: keywords[key] for key in keywords if key not in self._passed}
         if self.is_trial:
-            self._tuned.devices.add(self._values)
+            if not self._tuned.synchronizes:
+                self._tuned.devices.add(self._values)
             self._start = self._tuned.read_clock()
             self._outer, _running.trial = _running.trial, self
         return self._keywords
